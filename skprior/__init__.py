@@ -1,0 +1,25 @@
+"""scikit-learn estimators that say how far to trust each prediction, and why."""
+
+from skprior import datasets, distributions, metrics, ood
+from skprior.estimators import (
+    DeepEnsembleClassifier,
+    DeepEnsembleRegressor,
+    DirichletPriorNetworkClassifier,
+    NIWPriorNetworkRegressor,
+)
+from skprior.inspection import predict_distribution, predict_uncertainty
+
+__version__ = "0.1.0.dev0"
+
+__all__ = [
+    "DeepEnsembleClassifier",
+    "DeepEnsembleRegressor",
+    "DirichletPriorNetworkClassifier",
+    "NIWPriorNetworkRegressor",
+    "datasets",
+    "distributions",
+    "metrics",
+    "ood",
+    "predict_distribution",
+    "predict_uncertainty",
+]

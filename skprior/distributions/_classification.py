@@ -1,0 +1,39 @@
+"""The interface of distributions over class probabilities, and their prior."""
+
+from abc import abstractmethod
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skprior.distributions._base import Array, Distribution
+
+# A draw from so sparse a Dirichlet is nearly sure of one class, picked at random. Its mutual
+# information is therefore close to the largest possible, which a flat Dirichlet's is not.
+PRIOR_CONCENTRATION = 0.01
+
+
+def prior_concentration(n_classes: int) -> Tensor:
+    """The Dirichlet that unfamiliar rows fall back on."""
+    return torch.full((n_classes,), PRIOR_CONCENTRATION, dtype=torch.float64)
+
+
+class ClassDistribution(Distribution):
+    """A distribution over class probabilities for each row."""
+
+    _default_measure = "entropy"
+
+    @property
+    @abstractmethod
+    def proba(self) -> Array:
+        """Expected class probabilities, of shape (n_rows, n_classes)."""
+
+    @property
+    def log_proba(self) -> Array:
+        """Logarithm of `proba`, finite even where that rounds to zero."""
+        return np.log(np.maximum(self.proba, np.finfo(np.float64).tiny))
+
+    @property
+    def confidence(self) -> Array:
+        """Probability of the likeliest class, of shape (n_rows,)."""
+        return self.proba.max(axis=1)

@@ -1,0 +1,102 @@
+"""What a Dirichlet Prior Network predicts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from skprior.distributions._base import Array, Measure, as_tensor
+from skprior.distributions._classification import ClassDistribution, prior_concentration
+from skprior.distributions.formulas import categorical, dirichlet
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dirichlet(ClassDistribution):
+    """A Dirichlet distribution over class probabilities for each row.
+
+    Parameters
+    ----------
+    concentration : array-like of shape (n_rows, n_classes)
+        Positive pseudo-counts of each class.
+
+    Examples
+    --------
+    Both rows are undecided, the first for want of evidence and the second in spite of it.
+
+    >>> from skprior.distributions import Dirichlet
+    >>> distribution = Dirichlet([[1.0, 1.0], [100.0, 100.0]])
+    >>> distribution.uncertainty().knowledge.round(3)
+    array([0.193, 0.002])
+    """
+
+    concentration: Array
+
+    _row_fields = ("concentration",)
+
+    def __post_init__(self) -> None:
+        concentration = self._freeze("concentration")
+        if concentration.ndim != 2:
+            raise ValueError(
+                f"concentration must have shape (n_rows, n_classes); got {concentration.shape}."
+            )
+        if (concentration <= 0).any():
+            raise ValueError(f"concentration must be positive; got {concentration.min()}.")
+
+    @property
+    def proba(self) -> Array:
+        """Expected class probabilities, of shape (n_rows, n_classes)."""
+        return dirichlet.mean(as_tensor(self.concentration)).numpy()
+
+    @property
+    def precision(self) -> Array:
+        """Sum of the concentrations, of shape (n_rows,)."""
+        return self.concentration.sum(axis=1)
+
+    @property
+    def differential_entropy(self) -> Array:
+        """Entropy of the Dirichlet itself, of shape (n_rows,).
+
+        It peaks where all concentrations are 1 and falls on both sides, so it does not rank rows
+        that were mixed with the prior.
+        """
+        return dirichlet.differential_entropy(as_tensor(self.concentration)).numpy()
+
+    def with_prior(self, weight: ArrayLike) -> Dirichlet:
+        """The Dirichlet with the mean and total variance of a mixture with the prior.
+
+        Parameters
+        ----------
+        weight : array-like of shape (n_rows,)
+            The prior's share of each row, from 0 to 1.
+        """
+        rows = np.flatnonzero(weight)
+        share = as_tensor(weight)[rows]
+        own = as_tensor(self.concentration[rows])
+        prior = prior_concentration(own.shape[1])
+
+        own_mean, prior_mean = dirichlet.mean(own), dirichlet.mean(prior)
+        mean = torch.lerp(own_mean, prior_mean, share[:, None])
+        spread = torch.lerp(
+            dirichlet.variance_of_draws(own), dirichlet.variance_of_draws(prior), share
+        ) + share * (1 - share) * (own_mean - prior_mean).square().sum(1)
+        precision = categorical.variance(mean) / spread - 1
+
+        concentration = self.concentration.copy()
+        concentration[rows] = (mean * precision[:, None]).numpy()
+        return Dirichlet(concentration)
+
+    def _split_uncertainty(self, measure: Measure) -> tuple[Array, Array]:
+        alpha = as_tensor(self.concentration)
+        if measure == "variance":
+            knowledge = dirichlet.variance_of_draws(alpha)
+            data = categorical.variance(dirichlet.mean(alpha)) - knowledge
+        elif measure == "entropy":
+            data = dirichlet.expected_entropy(alpha)
+            knowledge = categorical.entropy(dirichlet.mean(alpha)) - data
+        else:
+            data = dirichlet.expected_entropy(alpha)
+            knowledge = dirichlet.expected_pairwise_kl(alpha)
+        return data.numpy(), knowledge.numpy()

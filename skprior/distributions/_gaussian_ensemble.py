@@ -1,0 +1,270 @@
+"""What an ensemble of density networks predicts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from scipy.optimize import elementwise
+from torch import Tensor
+
+from skprior.distributions._base import Array, Measure, as_tensor
+from skprior.distributions._quadrature import gaussian_nodes
+from skprior.distributions._regression import (
+    PRIOR_MEAN_SPREAD,
+    PRIOR_NOISE,
+    PRIOR_STD,
+    RegressionDistribution,
+)
+from skprior.distributions.formulas import gaussian
+
+# Measures that compare every pair of components work through the rows in blocks of this size.
+_BLOCK_ELEMENTS = 2**19
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GaussianEnsemble(RegressionDistribution):
+    """Equally weighted members, each a mixture of Gaussians, mixed with the prior.
+
+    A mixture's entropy has no closed form, so ``"entropy"`` and ``"epkl"`` come from fixed
+    quadrature nodes. Everything else is exact.
+
+    Parameters
+    ----------
+    loc, scale : array-like of shape (n_rows, n_members, n_components[, n_outputs])
+        Each component's means and standard deviations.
+    logits : float or array-like of shape (n_rows, n_members, n_components), default=0
+        Log weights of each member's components, up to a constant.
+    correlation : array-like of shape (n_outputs, n_outputs), default=None
+        Correlation between the targets within every component. None means none.
+    prior_weight : float or array-like of shape (n_rows,), default=0
+        The prior's share of each row, from 0 to 1.
+    target_mean, target_std : float or array-like of shape (n_outputs,), default=0 and 1
+        The targets' own centre and spread, which place the prior.
+
+    Examples
+    --------
+    >>> from skprior.distributions import GaussianEnsemble
+    >>> two_members = GaussianEnsemble(loc=[[[-1.0], [1.0]]], scale=3.0)
+    >>> two_members.uncertainty()
+    {'total': array([10.]), 'data': array([9.]), 'knowledge': array([1.])}
+    """
+
+    loc: Array
+    scale: Array
+    logits: Array = field(default_factory=lambda: np.zeros(()))
+    correlation: Array | None = None
+    prior_weight: Array = field(default_factory=lambda: np.zeros(()))
+    target_mean: Array = field(default_factory=lambda: np.zeros(()))
+    target_std: Array = field(default_factory=lambda: np.ones(()))
+
+    _row_fields = ("loc", "scale", "logits", "prior_weight")
+
+    def __post_init__(self) -> None:
+        shape = self._freeze("loc").shape
+        if len(shape) not in (3, 4):
+            raise ValueError(f"loc must have three or four axes; got shape {shape}.")
+        k = self._n_outputs
+        for name, spread_shape in [("scale", shape), ("target_std", (k,))]:
+            if (self._freeze(name, spread_shape) <= 0).any():
+                raise ValueError(f"{name} must be positive; got {getattr(self, name).min()}.")
+        self._freeze("logits", shape[:3])
+        self._freeze("target_mean", (k,))
+        self._freeze_prior_weight()
+        if self.correlation is not None:
+            matrix = self._freeze("correlation", (k, k))
+            is_symmetric = np.allclose(matrix, matrix.T) and np.allclose(matrix.diagonal(), 1)
+            if not is_symmetric or np.linalg.eigvalsh(matrix).min() <= 0:
+                raise ValueError("correlation must be positive definite, with a unit diagonal.")
+
+    @property
+    def members(self) -> tuple[GaussianEnsemble, ...]:
+        """Each member's own prediction, without the prior."""
+        return tuple(
+            GaussianEnsemble(
+                self.loc[:, [m]], self.scale[:, [m]], self.logits[:, [m]], self.correlation
+            )
+            for m in range(self.loc.shape[1])
+        )
+
+    def rescaled(self, scale: ArrayLike, shift: ArrayLike) -> GaussianEnsemble:
+        """The distribution of ``scale * y + shift``, given one value or one for each target."""
+        factor, offset = self._per_target(scale), self._per_target(shift)
+        flips = np.sign(np.outer(factor, factor))
+        return replace(
+            self,
+            loc=self.loc * factor + offset,
+            scale=self.scale * np.abs(factor),
+            correlation=None if self.correlation is None else self.correlation * flips,
+            target_mean=self.target_mean * factor + offset,
+            target_std=self.target_std * np.abs(factor),
+        )
+
+    @property
+    def _target_shape(self) -> tuple[int, ...]:
+        return self.loc.shape[3:]
+
+    def _by_member(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Each member's mixture: log weights, means and scales."""
+        shape = (*self.logits.shape, self._n_outputs)
+        loc, scale = as_tensor(self.loc).view(shape), as_tensor(self.scale).view(shape)
+        return as_tensor(self.logits).log_softmax(-1), loc, scale
+
+    def _pooled(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The targets' distribution as one mixture, the prior last: weights, means and scales."""
+        log_weight, loc, scale = self._by_member()
+        prior_shape = (len(self), 1, self._n_outputs)
+        return (
+            self._with_prior_weight(log_weight.exp().flatten(1)),
+            torch.cat([loc.flatten(1, 2), as_tensor(self.target_mean).expand(prior_shape)], 1),
+            torch.cat([scale.flatten(1, 2), self._prior_scale(PRIOR_STD).expand(prior_shape)], 1),
+        )
+
+    def _with_prior_weight(self, weight_in_member: Tensor) -> Tensor:
+        share = as_tensor(self.prior_weight)[:, None]
+        return torch.cat([weight_in_member * (1 - share) / self.loc.shape[1], share], 1)
+
+    def _prior_scale(self, multiple: float) -> Tensor:
+        return as_tensor(self.target_std * multiple)
+
+    def _correlations(self) -> Tensor:
+        """The correlation matrix of each pooled component. The prior has none."""
+        matrices = np.tile(np.eye(self._n_outputs), (math.prod(self.logits.shape[1:]) + 1, 1, 1))
+        if self.correlation is not None:
+            matrices[:-1] = self.correlation
+        return as_tensor(matrices)
+
+    def _source_log_densities(self, y: Tensor) -> Tensor:
+        """Log density of y (n_rows, n_points, n_outputs) under each member, then the prior."""
+        whitener = None
+        if self.correlation is not None:
+            whitener = torch.linalg.cholesky(as_tensor(self.correlation)).inverse()
+        log_weight, loc, scale = (values.unsqueeze(1) for values in self._by_member())
+        members = gaussian.mixture_log_density(y.unsqueeze(2), log_weight, loc, scale, whitener)
+        prior = gaussian.log_density(y, as_tensor(self.target_mean), self._prior_scale(PRIOR_STD))
+        return torch.cat([members, prior.unsqueeze(2)], 2)
+
+    def _source_weights(self) -> Tensor:
+        return self._with_prior_weight(torch.ones(self.loc.shape[:2], dtype=torch.float64))
+
+    def _in_blocks(self, n_points: int, compute: Callable[[slice], Tensor]) -> Array:
+        """Apply ``compute`` to slices of rows that each meet every component at ``n_points``."""
+        step = max(1, _BLOCK_ELEMENTS // (n_points * math.prod(self.loc.shape[1:])))
+        starts = range(0, max(len(self), 1), step)
+        return torch.cat([compute(slice(start, start + step)) for start in starts]).numpy()
+
+    def _mean(self) -> Array:
+        weight, loc, _ = self._pooled()
+        return gaussian.mixture_mean(weight, loc).numpy()
+
+    def _covariance(self) -> Array:
+        weight, loc, scale = self._pooled()
+        offset = loc - gaussian.mixture_mean(weight, loc).unsqueeze(1)
+        weighted = weight.unsqueeze(-1)
+        correlations = self._correlations()
+        members = (weighted * scale)[:, :-1].mT @ scale[:, :-1] * correlations[0]
+        prior = torch.diag_embed((weighted * scale.square())[:, -1])
+        return ((weighted * offset).mT @ offset + members + prior).numpy()
+
+    def _logpdf(self, y: Array) -> Array:
+        by_source = self._source_log_densities(as_tensor(y).unsqueeze(1)).squeeze(1)
+        return (by_source + self._source_weights().log()).logsumexp(1).numpy()
+
+    def _cdf(self, y: Array) -> Array:
+        return gaussian.mixture_cdf(as_tensor(y), *self._pooled()).clamp(max=1).numpy()
+
+    def _crps(self, y: Array) -> Array:
+        tensors = (as_tensor(y), *self._pooled())
+        return self._in_blocks(
+            math.prod(self.logits.shape[1:]),
+            lambda rows: gaussian.mixture_crps(*(values[rows] for values in tensors)),
+        )
+
+    def _ppf(self, q: Array) -> Array:
+        mixture = self._pooled()
+        return self._in_blocks(
+            max(len(q), 1), lambda rows: _mixture_quantiles(q, *(part[rows] for part in mixture))
+        )
+
+    def _sample(self, size: int, rng: np.random.Generator) -> Array:
+        weight, loc, scale = (values.numpy() for values in self._pooled())
+        edges = as_tensor(weight.cumsum(1)[:, :-1])
+        chosen = torch.searchsorted(edges, as_tensor(rng.random((len(self), size)))).numpy().T
+        noise = rng.standard_normal((size, len(self), self._n_outputs))
+        if self.correlation is not None:
+            from_member = chosen < edges.shape[1]
+            noise[from_member] = noise[from_member] @ np.linalg.cholesky(self.correlation).T
+        rows = np.arange(len(self))
+        return loc[rows, chosen] + scale[rows, chosen] * noise
+
+    def _split_variance(self) -> tuple[Array, Array]:
+        log_weight, loc, scale = self._by_member()
+        weight, share = log_weight.exp(), as_tensor(self.prior_weight)[:, None]
+        member_means = gaussian.mixture_mean(weight, loc)
+        mean = torch.lerp(member_means.mean(1), as_tensor(self.target_mean), share)
+
+        noise = gaussian.mixture_variance(weight, loc, scale).mean(1)
+        data = torch.lerp(noise, self._prior_scale(PRIOR_NOISE).square(), share)
+        prior_offset = as_tensor(self.target_mean) - mean
+        knowledge = torch.lerp(
+            (member_means - mean.unsqueeze(1)).square().mean(1),
+            prior_offset.square() + self._prior_scale(PRIOR_MEAN_SPREAD).square(),
+            share,
+        )
+        return data.numpy(), knowledge.numpy()
+
+    def _split_information(self, measure: Measure) -> tuple[Array, Array]:
+        n_points = len(gaussian_nodes(self._n_outputs)[1]) * math.prod(self.logits.shape[1:])
+        data, total = self._in_blocks(n_points, lambda rows: self[rows]._information(measure)).T
+        return data.copy(), total - data
+
+    def _information(self, measure: Measure) -> Tensor:
+        """Data and total uncertainty side by side, from nodes placed in every component."""
+        nodes, node_weight = map(as_tensor, gaussian_nodes(self._n_outputs))
+        weight, loc, scale = self._pooled()
+        y = loc.unsqueeze(2) + scale.unsqueeze(2) * (
+            nodes @ torch.linalg.cholesky(self._correlations()).mT
+        )
+        mass = weight.unsqueeze(2) * node_weight
+        log_density = self._source_log_densities(y.flatten(1, 2)).unflatten(1, mass.shape[1:])
+        source_weight = self._source_weights()[:, None, None]
+
+        noise, centre = self._prior_scale(PRIOR_NOISE), as_tensor(self.target_mean)
+        components = torch.arange(weight.shape[1] - 1)
+        under_own_member = log_density[:, components, :, components // self.loc.shape[2]]
+        data = -(mass[:, :-1] * under_own_member.transpose(0, 1)).sum((1, 2))
+        data -= weight[:, -1] * gaussian.expected_log_density(centre, noise, centre, noise)
+
+        if measure == "entropy":
+            pooled = (log_density + source_weight.log()).logsumexp(3)
+        else:  # the log density under an independent draw, which for the prior is not its mean
+            spread = self._prior_scale(PRIOR_MEAN_SPREAD)
+            log_density[..., -1] = gaussian.expected_log_density(centre, spread, y, noise)
+            pooled = (log_density * source_weight).sum(3)
+        return torch.stack([data, -(mass * pooled).sum((1, 2))], 1)
+
+
+def _mixture_quantiles(q: Array, weight: Tensor, loc: Tensor, scale: Tensor) -> Tensor:
+    """Invert each target's distribution function, giving (n_rows, n_outputs, n_quantiles)."""
+    # Standardised, so that one tolerance suits any units.
+    mean = gaussian.mixture_mean(weight, loc).unsqueeze(1)
+    std = gaussian.mixture_variance(weight, loc, scale).sqrt().unsqueeze(1)
+    loc, scale = (loc - mean) / std, scale / std
+
+    def excess(z: Array, level: Array, row: Array, target: Array) -> Array:
+        rows, targets = as_tensor(row).long(), as_tensor(target).long()
+        marginal = (values[rows, :, targets].unsqueeze(-1) for values in (loc, scale))
+        cdf = gaussian.mixture_cdf(as_tensor(z).unsqueeze(-1), weight[rows], *marginal)
+        return cdf.squeeze(-1).numpy() - level
+
+    row, target, _ = np.indices((len(loc), loc.shape[2], 1), sparse=True)
+    # Cantelli's inequality brackets the quantile of any standardised distribution.
+    bracket = (-np.sqrt(1 / q), np.sqrt(1 / (1 - q)))
+    root = elementwise.find_root(
+        excess, bracket, args=(q, row, target), tolerances={"xatol": 1e-11}
+    )
+    return mean.mT + std.mT * as_tensor(root.x)

@@ -1,0 +1,87 @@
+"""A prediction carried through a non-linear transform of the target."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skprior.distributions._base import Array, Measure
+from skprior.distributions._monotone_map import MonotoneMap
+from skprior.distributions._quadrature import probability_nodes
+from skprior.distributions._regression import RegressionDistribution
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TransformedDistribution(RegressionDistribution):
+    """The distribution of ``mapping.outward(z)``, where z follows ``base``.
+
+    `skprior.predict_distribution` returns one for a ``TransformedTargetRegressor`` whose transform
+    is not linear. Quantiles, `cdf`, `logpdf` and samples map directly. `crps` and the data entropy
+    come from a fixed grid of quantiles. Moments may not exist, so asking for one is an error, and
+    ``measure`` defaults to ``"entropy"``.
+
+    Parameters
+    ----------
+    base : RegressionDistribution
+        The prediction on the transformed scale.
+    mapping : MonotoneMap
+        Between that scale and the user's.
+    """
+
+    base: RegressionDistribution
+    mapping: MonotoneMap
+
+    _row_fields = ("base",)
+    _default_measure = "entropy"
+
+    def rescaled(self, scale: ArrayLike, shift: ArrayLike) -> TransformedDistribution:
+        """The distribution of ``scale * y + shift``, given one value or one for each target."""
+        mapping = MonotoneMap.linear(self._per_target(scale), self._per_target(shift))
+        return TransformedDistribution(self, mapping)
+
+    @property
+    def _target_shape(self) -> tuple[int, ...]:
+        return self.base._target_shape
+
+    def _no_moments(self) -> NoReturn:
+        raise ValueError(
+            "A mean, variance or covariance may not exist after a non-linear target transform "
+            "(the exponential of a Student t has none). Use ppf(0.5), interval() or "
+            "measure='entropy' instead."
+        )
+
+    _mean = _covariance = _split_variance = _no_moments
+
+    def _logpdf(self, y: Array) -> Array:
+        z = self.mapping.inward(y)
+        log_density = self.base._logpdf(z) - self.mapping.log_slope(z).sum(1)
+        return np.where(self.mapping.reaches(y).all(1), log_density, -np.inf)
+
+    def _cdf(self, y: Array) -> Array:
+        below = self.base._cdf(self.mapping.inward(y))
+        below = np.where(self.mapping.increasing, below, 1 - below)
+        lowest, highest = self.mapping.outer_limits
+        return np.where(y < lowest, 0.0, np.where(y >= highest, 1.0, below))
+
+    def _crps(self, y: Array) -> Array:
+        levels, weights = probability_nodes()
+        miss = self._ppf(levels) - y[..., None]
+        return 2 * (((miss > 0) - levels) * miss) @ weights  # twice the mean pinball loss
+
+    def _ppf(self, q: Array) -> Array:
+        z = self.base._ppf(q)
+        if not self.mapping.increasing.all():
+            z = np.where(self.mapping.increasing[:, None], z, self.base._ppf(1 - q))
+        return self.mapping.outward(z.mT).mT
+
+    def _sample(self, size: int, rng: np.random.Generator) -> Array:
+        return self.mapping.outward(self.base._sample(size, rng))
+
+    def _split_information(self, measure: Measure) -> tuple[Array, Array]:
+        # An invertible map leaves divergences alone, and adds its mean log slope to entropies.
+        data, knowledge = self.base._split_information(measure)
+        levels, weights = probability_nodes()
+        return data + self.mapping.log_slope(self.base._ppf(levels).mT).sum(2) @ weights, knowledge

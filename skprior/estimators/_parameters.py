@@ -1,0 +1,178 @@
+"""The parameters that all network estimators share, their checks, and what "auto" means."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+import torch
+from sklearn.utils import check_scalar
+
+from skprior.distributions._regression import Seed
+from skprior.nn import MLP
+from skprior.ood import CorruptionSampler, FactorAnalysisSampler
+from skprior.ood._samplers import Sampler
+from skprior.training import Schedule, resolve_device
+
+Auto = Literal["auto"]
+
+_MOST_EPOCHS = 400
+_MOST_HELD_OUT_ROWS = 4000
+_MOST_COSINES = 256
+
+
+class Recipe(NamedTuple):
+    """What an estimator's "auto" values start from, before they are scaled to the table."""
+
+    hidden_layer_sizes: tuple[int, ...]
+    frequency_scale: float
+    n_steps: int
+    batch_size: int
+    ood_weight: float
+
+
+def is_auto(value: object) -> bool:
+    """Safe to ask of an array too."""
+    return isinstance(value, str) and value == "auto"
+
+
+def check_number(name: str, value: Any, *, zero: bool = False, below: float = math.inf) -> None:
+    """Require a finite number above zero, or at it if ``zero``."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number; got {value!r}.")
+    if not (0 < float(value) < below or (zero and value == 0)):
+        lowest = "at least 0" if zero else "above 0"
+        highest = "finite" if below == math.inf else f"below {below:g}"
+        raise ValueError(f"{name} must be {lowest} and {highest}; got {value!r}.")
+
+
+def check_count(name: str, value: Any) -> None:
+    """Require a whole number above zero."""
+    check_scalar(value, name, Integral, min_val=1)
+
+
+def check_flag(name: str, value: Any) -> None:
+    """Require True or False."""
+    check_scalar(value, name, (bool, np.bool_))
+
+
+def check_choice(name: str, value: Any, choices: Sequence[str | None]) -> None:
+    """Require one of a few names."""
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {tuple(choices)}; got {value!r}.")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class NetworkParameters:
+    """Each estimator's docstring describes these. A dataclass writes the ``__init__`` they need."""
+
+    _recipe: ClassVar[Recipe]
+
+    hidden_layer_sizes: Sequence[int] | int | Auto = "auto"
+    feature_embedding: Literal["auto", "periodic"] | None = "auto"
+    dropout: float = 0.0
+    learning_rate: float = 0.01
+    weight_decay: float = 0.0
+    batch_size: int | Auto = "auto"
+    max_epochs: int | Auto = "auto"
+    early_stopping: bool = True
+    validation_fraction: float | Auto = "auto"
+    ood_guard: bool = True
+    ood_ignore: Sequence[int | str] | Auto | None = "auto"
+    ood_sampler: Sampler | Auto = "auto"
+    ood_weight: float | Auto = "auto"
+    callbacks: Sequence[Any] | None = None
+    device: str | torch.device = "auto"
+    random_state: Seed = None
+    verbose: int = 0
+
+    def _check_parameters(self) -> None:
+        for size in self._layer_sizes():
+            check_count("Each of hidden_layer_sizes", size)
+        check_choice("feature_embedding", self.feature_embedding, ["auto", "periodic", None])
+        check_number("dropout", self.dropout, zero=True, below=1)
+        check_number("learning_rate", self.learning_rate)
+        check_number("weight_decay", self.weight_decay, zero=True)
+        check_flag("early_stopping", self.early_stopping)
+        check_flag("ood_guard", self.ood_guard)
+        check_scalar(self.verbose, "verbose", Integral, min_val=0)
+        check_scalar(self.callbacks, "callbacks", (list, tuple, type(None)))
+        resolve_device(self.device)
+        for name in ("batch_size", "max_epochs"):
+            if not is_auto(getattr(self, name)):
+                check_count(name, getattr(self, name))
+        if not is_auto(self.validation_fraction):
+            check_number("validation_fraction", self.validation_fraction, below=0.5)
+        if not is_auto(self.ood_weight):
+            check_number("ood_weight", self.ood_weight, zero=True)
+        if not is_auto(self.ood_sampler) and not all(
+            hasattr(self.ood_sampler, method) for method in ("fit", "sample")
+        ):
+            raise TypeError(
+                "ood_sampler must be 'auto' or a sampler such as those in skprior.ood; "
+                f"got {self.ood_sampler!r}."
+            )
+        if not isinstance(self.random_state, np.random.RandomState | np.random.Generator | None):
+            check_scalar(self.random_state, "random_state", Integral, min_val=0)
+
+    def _layer_sizes(self) -> list[Any]:
+        if is_auto(self.hidden_layer_sizes):
+            return list(self._recipe.hidden_layer_sizes)
+        return np.ravel(self.hidden_layer_sizes).tolist()
+
+    def _make_backbone(self, n_members: int, n_features: int, generator: torch.Generator) -> MLP:
+        n_cosines = 0
+        if self.feature_embedding is not None:
+            fewest = int(self.feature_embedding == "periodic")
+            n_cosines = max(fewest, min(4, _MOST_COSINES // n_features))
+        return MLP(
+            n_members,
+            n_features,
+            self._layer_sizes(),
+            n_cosines=n_cosines,
+            frequency_scale=self._recipe.frequency_scale,
+            dropout=float(self.dropout),
+            generator=generator,
+        )
+
+    def _make_schedule(self, n_rows: int) -> Schedule:
+        """The budget is a number of steps, which like the batch grows slowly with the table."""
+        growth = max(1.0, n_rows / 4000) ** 0.4
+        batch_size = self.batch_size
+        if batch_size == "auto":
+            batch_size = round(self._recipe.batch_size * growth)
+        max_epochs = self.max_epochs
+        if max_epochs == "auto":
+            steps_per_epoch = math.ceil(n_rows / batch_size)
+            max_epochs = min(
+                math.ceil(self._recipe.n_steps * growth / steps_per_epoch), _MOST_EPOCHS
+            )
+        return Schedule(
+            learning_rate=float(self.learning_rate),
+            weight_decay=float(self.weight_decay),
+            batch_size=int(batch_size),
+            max_epochs=int(max_epochs),
+            early_stopping=self.early_stopping,
+            callbacks=list(self.callbacks or []),
+            device=resolve_device(self.device),
+            verbose=self.verbose,
+        )
+
+    def _held_out_fraction(self, n_rows: int) -> float:
+        if self.validation_fraction == "auto":
+            return min(1 / 8, _MOST_HELD_OUT_ROWS / n_rows)
+        return self.validation_fraction
+
+    def _outlier_weight(self, has_real_outliers: bool) -> float:
+        if self.ood_weight == "auto":
+            return self._recipe.ood_weight or float(has_real_outliers)
+        if has_real_outliers and self.ood_weight == 0:
+            raise ValueError("X_ood would have no effect, because ood_weight is 0.")
+        return float(self.ood_weight)
+
+    def _samplers(self, has_real_outliers: bool) -> list[Sampler]:
+        if self.ood_sampler != "auto":
+            return [self.ood_sampler]
+        return [] if has_real_outliers else [FactorAnalysisSampler(), CorruptionSampler()]

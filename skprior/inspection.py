@@ -1,0 +1,107 @@
+"""Reaching an estimator's distributions through scikit-learn's wrappers."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Bunch
+from sklearn.utils.validation import check_is_fitted
+
+from skprior.distributions import Measure, RegressionDistribution, TransformedDistribution
+from skprior.distributions._monotone_map import MonotoneMap, linear_coefficients
+
+
+def predict_distribution(estimator: Any, X: Any) -> Any:
+    """Call ``predict_distribution`` on the estimator inside any wrappers.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+        A skprior estimator, alone or inside ``Pipeline``, a search such as ``GridSearchCV``,
+        ``FrozenEstimator`` and ``TransformedTargetRegressor``, nested in any order.
+    X : array-like
+        What ``estimator.predict`` takes.
+
+    Returns
+    -------
+    skprior.distributions.Distribution
+        In the units of the original target. A non-linear target transform gives a
+        `~skprior.distributions.TransformedDistribution`, which has no moments.
+
+    Examples
+    --------
+    >>> from sklearn.decomposition import PCA
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from skprior import NIWPriorNetworkRegressor, predict_distribution
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = make_pipeline(PCA(4), NIWPriorNetworkRegressor(random_state=0)).fit(X, y)
+    >>> predict_distribution(model, X[:5]).interval(0.9).shape
+    (5, 2)
+    """
+    estimator, X = _unwrap(estimator, X)
+    if isinstance(estimator, TransformedTargetRegressor):
+        return _in_original_units(predict_distribution(estimator.regressor_, X), estimator)
+    return estimator.predict_distribution(X)
+
+
+def predict_uncertainty(estimator: Any, X: Any, measure: Measure | None = None) -> Bunch:
+    """Call ``predict_uncertainty`` on the estimator inside any wrappers.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+        As for `predict_distribution`.
+    X : array-like
+        What ``estimator.predict`` takes.
+    measure : {"entropy", "variance", "epkl"}, default=None
+        None means ``"variance"`` for regressors, and ``"entropy"`` for classifiers and behind a
+        non-linear target transform.
+
+    Returns
+    -------
+    sklearn.utils.Bunch
+        Arrays ``total``, ``data`` and ``knowledge``.
+    """
+    estimator, X = _unwrap(estimator, X)
+    if isinstance(estimator, TransformedTargetRegressor):
+        return predict_distribution(estimator, X).uncertainty(measure)
+    return estimator.predict_uncertainty(X, measure)
+
+
+def _unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """The innermost estimator or the outermost target transformer, and X as it reaches that."""
+    check_is_fitted(estimator)
+    if isinstance(estimator, FrozenEstimator):
+        return _unwrap(estimator.estimator, X)
+    if isinstance(estimator, Pipeline):
+        for _, step in estimator.steps[:-1]:
+            if hasattr(step, "transform"):  # unlike "passthrough", or a resampler
+                X = step.transform(X)
+        return _unwrap(estimator[-1], X)
+    if hasattr(estimator, "best_estimator_"):
+        return _unwrap(estimator.best_estimator_, X)
+    if isinstance(estimator, TransformedTargetRegressor):
+        return estimator, X
+    if hasattr(estimator, "predict_distribution"):
+        return estimator, X
+    if hasattr(estimator, "cv_results_") and hasattr(estimator, "refit"):
+        raise ValueError("The search kept no estimator to predict with, because refit=False.")
+    raise TypeError(
+        "Expected a skprior estimator, alone or in a Pipeline, search, FrozenEstimator or "
+        f"TransformedTargetRegressor; got {type(estimator).__name__}."
+    )
+
+
+def _in_original_units(
+    inner: RegressionDistribution, wrapper: TransformedTargetRegressor
+) -> RegressionDistribution:
+    transformer = wrapper.transformer_
+    medians = inner[:100].ppf(0.5)
+    typical = np.median(medians.reshape(len(medians), -1), axis=0)
+    if (linear := linear_coefficients(transformer.inverse_transform, len(typical))) is not None:
+        return inner.rescaled(*linear)
+    mapping = MonotoneMap.discover(transformer.transform, transformer.inverse_transform, typical)
+    return TransformedDistribution(inner, mapping)

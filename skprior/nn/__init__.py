@@ -1,0 +1,10 @@
+"""Networks, the heads that read their outputs as distributions, and the losses that train them.
+
+Every tensor here leads with a member axis: ``(members, rows, features)``. A single network has one
+member.
+"""
+
+from skprior.nn._backbones import MLP
+from skprior.nn._network import Network
+
+__all__ = ["MLP", "Network"]

@@ -1,0 +1,75 @@
+"""Layers with separate weights for each member, applied in one batched call.
+
+They draw on the generator they are given and never on torch's global one. They compute in the
+precision of their input, so one set of weights serves float32 and float64.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+
+def _uniform(shape: tuple[int, ...], bound: float, generator: torch.Generator) -> nn.Parameter:
+    values = torch.empty(shape, dtype=torch.float32)
+    return nn.Parameter(values.uniform_(-bound, bound, generator=generator))
+
+
+class Linear(nn.Module):
+    """An affine map. ``gain`` scales the initial weights."""
+
+    def __init__(
+        self, n_members: int, n_in: int, n_out: int, generator: torch.Generator, gain: float = 1.0
+    ) -> None:
+        super().__init__()
+        self.weight = _uniform((n_members, n_in, n_out), gain / math.sqrt(n_in), generator)
+        self.bias = nn.Parameter(self.weight.new_zeros(n_members, 1, n_out))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias.to(x.dtype), x, self.weight.to(x.dtype))
+
+
+class PeriodicEmbedding(nn.Module):
+    """Appends a few learned cosines of each feature, which make sharp responses easy to learn."""
+
+    def __init__(
+        self,
+        n_members: int,
+        n_features: int,
+        n_cosines: int,
+        frequency_scale: float,
+        generator: torch.Generator,
+    ) -> None:
+        super().__init__()
+        shape = (n_members, 1, n_cosines, n_features)
+        frequency = torch.randn(shape, dtype=torch.float32, generator=generator)
+        self.frequency = nn.Parameter(frequency * frequency_scale)
+        self.phase = _uniform(shape, math.pi, generator)
+
+    def forward(self, x: Tensor) -> Tensor:
+        angle = torch.addcmul(self.phase.to(x.dtype), x.unsqueeze(2), self.frequency.to(x.dtype))
+        return torch.cat([x, angle.cos().flatten(2)], dim=2)
+
+
+class Dropout(nn.Module):
+    """Dropout with its own random stream.
+
+    The members share each mask. They train on different rows, so that does not couple them.
+    """
+
+    def __init__(self, rate: float, generator: torch.Generator) -> None:
+        super().__init__()
+        self.rate = rate
+        self.seed = int(torch.randint(2**62, (), generator=generator))
+        self.stream: torch.Generator | None = None
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return x
+        if self.stream is None:  # made late, because it must live on the device that trains
+            self.stream = torch.Generator(x.device).manual_seed(self.seed)
+        mask = x.new_empty(x.shape[1:]).uniform_(generator=self.stream)
+        return x * mask.ge_(self.rate).div_(1 - self.rate)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**super().__getstate__(), "stream": None}

@@ -1,0 +1,19 @@
+"""Heads read a network's raw outputs as the parameters of a distribution."""
+
+from skprior.nn.heads._base import Head, Widening, in_domain_logit
+from skprior.nn.heads._categorical import CategoricalHead
+from skprior.nn.heads._dirichlet import DirichletHead, DirichletOutput
+from skprior.nn.heads._gaussian_mixture import GaussianMixtureHead, Mixture
+from skprior.nn.heads._niw import NIWHead
+
+__all__ = [
+    "CategoricalHead",
+    "DirichletHead",
+    "DirichletOutput",
+    "GaussianMixtureHead",
+    "Head",
+    "Mixture",
+    "NIWHead",
+    "Widening",
+    "in_domain_logit",
+]

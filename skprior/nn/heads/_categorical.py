@@ -1,0 +1,38 @@
+"""The softmax head."""
+
+import torch
+from torch import Tensor
+
+from skprior.distributions import CategoricalEnsemble
+from skprior.distributions.formulas import categorical
+from skprior.nn.heads._base import Head, Widening
+
+
+def tempered_log_proba(logits: Tensor, widening: Widening | None) -> Tensor:
+    """Log softmax, at the temperature that calibration chose."""
+    if widening is not None:
+        logits = logits * (-widening.total).exp()
+    return logits.log_softmax(-1)
+
+
+class CategoricalHead(Head[Tensor]):
+    """Log class probabilities."""
+
+    def __init__(self, class_frequencies: Tensor) -> None:
+        super().__init__()
+        self.class_frequencies = class_frequencies
+
+    def initial_outputs(self) -> Tensor:
+        return torch.cat([self.class_frequencies.log(), torch.zeros(1)])
+
+    def forward(self, outputs: Tensor, widening: Widening | None = None) -> Tensor:
+        return tempered_log_proba(outputs[..., :-1], widening)
+
+    def log_likelihood(self, parameters: Tensor, y: Tensor) -> Tensor:
+        return categorical.select(parameters, y)
+
+    def expected_target(self, parameters: Tensor) -> Tensor:
+        return parameters.exp()
+
+    def distribution(self, parameters: Tensor, prior_weight: Tensor) -> CategoricalEnsemble:
+        return CategoricalEnsemble(parameters.transpose(0, 1).numpy(), prior_weight.numpy())

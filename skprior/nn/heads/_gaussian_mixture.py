@@ -1,0 +1,83 @@
+"""The head of a mixture density network."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from skprior.distributions import GaussianEnsemble
+from skprior.distributions.formulas import gaussian
+from skprior.nn.heads._base import Head, Widening, positive_scale
+
+
+class Mixture(NamedTuple):
+    """Log weights ``(..., components)``; means and scales ``(..., components, targets)``."""
+
+    log_weight: Tensor
+    loc: Tensor
+    scale: Tensor
+
+
+class GaussianMixtureHead(Head[Mixture]):
+    """Gaussian components, whose scales vary by row and whose one correlation matrix does not.
+
+    A full covariance for each row, member and component would not fit in memory for many targets.
+    """
+
+    scale_floor: Tensor
+    correlation: Tensor | None
+
+    def __init__(
+        self, n_components: int, scale_floor: Tensor, target_shape: tuple[int, ...]
+    ) -> None:
+        super().__init__()
+        self.n_components, self.target_shape = n_components, target_shape
+        self.n_targets = self.n_widths = len(scale_floor)
+        self.register_buffer("scale_floor", scale_floor)
+        self.register_buffer("correlation", None)
+
+    def initial_outputs(self) -> Tensor:
+        # The components start apart in place and in width, or they would be slow to separate.
+        spread = torch.linspace(0, -1, self.n_components).repeat_interleave(self.n_targets)
+        return torch.cat([(spread - spread.mean()) / 2, spread, torch.zeros(self.n_components + 1)])
+
+    def forward(self, outputs: Tensor, widening: Widening | None = None) -> Mixture:
+        shape = (self.n_components, self.n_targets)
+        size = self.n_components * self.n_targets
+        loc, raw_scale, logits, _ = outputs.split([size, size, self.n_components, 1], dim=-1)
+        loc, raw_scale = loc.unflatten(-1, shape), raw_scale.unflatten(-1, shape)
+        log_weight, floor = logits.log_softmax(-1), self.scale_floor.to(outputs.dtype)
+        if widening is not None and widening.ensemble is not None:
+            # Narrowing the ensemble also draws its members together.
+            means = gaussian.mixture_mean(log_weight.exp(), loc)
+            loc = loc + ((means - means.mean(0)) * widening.ensemble.expm1()).unsqueeze(-2)
+        log_factor = None if widening is None else widening.total.unsqueeze(-2)
+        return Mixture(log_weight, loc, positive_scale(raw_scale, floor, log_factor))
+
+    def log_likelihood(self, parameters: Mixture, y: Tensor) -> Tensor:
+        return gaussian.mixture_log_density(y, *parameters)
+
+    def expected_target(self, parameters: Mixture) -> Tensor:
+        return gaussian.mixture_mean(parameters.log_weight.exp(), parameters.loc)
+
+    def fit_held_out(self, parameters: Mixture, y: Tensor, weight: Tensor) -> None:
+        """Estimate the correlation from each row's residuals under the components that own it."""
+        if self.n_targets == 1:
+            return
+        log_weight, loc, scale = parameters
+        y = y.unsqueeze(-2)
+        ownership = (log_weight + gaussian.log_density(y, loc, scale)).softmax(-1)
+        mass = (ownership * weight.unsqueeze(-1)).unsqueeze(-1)
+        residual = (((y - loc) / scale).clamp(-4, 4) * mass.sqrt()).flatten(0, -2)
+        # Imaginary uncorrelated rows keep the matrix invertible for identical targets.
+        scatter = residual.T @ residual + self.n_targets * torch.eye(self.n_targets).to(residual)
+        std = scatter.diagonal().sqrt()
+        self.correlation = scatter / std.outer(std)
+
+    def distribution(self, parameters: Mixture, prior_weight: Tensor) -> GaussianEnsemble:
+        log_weight, loc, scale = (values.transpose(0, 1).numpy() for values in parameters)
+        shape = (*log_weight.shape, *self.target_shape)
+        correlation = None if self.correlation is None else self.correlation.numpy()
+        return GaussianEnsemble(
+            loc.reshape(shape), scale.reshape(shape), log_weight, correlation, prior_weight.numpy()
+        )

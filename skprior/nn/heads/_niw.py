@@ -1,0 +1,68 @@
+"""The head of a Normal-inverse-Wishart Prior Network."""
+
+import torch
+from torch import Tensor
+
+from skprior.distributions import NormalInverseWishart
+from skprior.distributions._normal_inverse_wishart import PRIOR_DF, PRIOR_KAPPA
+from skprior.distributions.formulas import niw
+from skprior.nn.heads._base import Head, Widening, in_domain_logit, positive_scale
+
+
+# Tails respond less to their log factor than scales do, so it counts for more.
+_TAIL_RATE = 4.0
+
+
+class NIWHead(Head[niw.Parameters]):
+    """A mean, a full covariance, and ``beta * P(in | x)`` observations' worth of belief in them.
+
+    Calibration has a width for each target, and a last one that makes the tails heavier.
+    """
+
+    scale_floor: Tensor
+    below_diagonal: Tensor
+
+    def __init__(self, beta: float, scale_floor: Tensor, target_shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.beta, self.target_shape = beta, target_shape
+        self.n_targets = k = len(scale_floor)
+        self.n_widths = k + 1
+        rows, columns = torch.tril_indices(k, k, offset=-1)
+        self.register_buffer("scale_floor", scale_floor)
+        self.register_buffer("below_diagonal", rows * k + columns)
+
+    def initial_outputs(self) -> Tensor:
+        return torch.zeros(2 * self.n_targets + len(self.below_diagonal) + 1)
+
+    def forward(self, outputs: Tensor, widening: Widening | None = None) -> niw.Parameters:
+        k = self.n_targets
+        loc, raw_scale, coupling, _ = outputs.split([k, k, len(self.below_diagonal), 1], dim=-1)
+        evidence = self.beta * in_domain_logit(outputs).sigmoid()
+        if widening is None:
+            log_factor, df = None, PRIOR_DF + evidence
+        else:
+            log_factor = widening.total[..., :k]
+            df = PRIOR_DF + evidence * (-_TAIL_RATE * widening.total[..., k]).exp()
+
+        scale = positive_scale(raw_scale, self.scale_floor.to(outputs.dtype), log_factor)
+        scatter_tril = (scale * df.sqrt().unsqueeze(-1)).unsqueeze(-1)
+        if k > 1:
+            identity = torch.eye(k, dtype=outputs.dtype, device=outputs.device).flatten()
+            unit_tril = identity.expand(*loc.shape[:-1], -1).index_copy(
+                -1, self.below_diagonal, coupling
+            )
+            scatter_tril = scatter_tril * unit_tril.unflatten(-1, (k, k))
+        return niw.Parameters(loc, scatter_tril, PRIOR_KAPPA + evidence, df + k - 1)
+
+    def log_likelihood(self, parameters: niw.Parameters, y: Tensor) -> Tensor:
+        return niw.predictive_log_density(parameters, y)
+
+    def expected_target(self, parameters: niw.Parameters) -> Tensor:
+        return parameters.loc
+
+    def distribution(
+        self, parameters: niw.Parameters, prior_weight: Tensor
+    ) -> NormalInverseWishart:
+        loc, *others = (values[0].numpy() for values in parameters)
+        own = NormalInverseWishart(loc.reshape(len(loc), *self.target_shape), *others)
+        return own.with_prior(prior_weight.numpy())

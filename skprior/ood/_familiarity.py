@@ -1,0 +1,91 @@
+"""How far a row is from the training data, compared with how far ordinary new rows are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from skprior.ood._scores import Cells, Extent
+
+_MOST_ROWS = 8000
+_N_FOLDS = 4
+# Nearly all ordinary rows are within the edge, and keep their prediction.
+_EDGE_QUANTILE = 0.997
+# A cell may always overshoot its column's range by about a fifth.
+_LEAST_OVERSHOOT = 0.2
+# Features have about unit variance, so the edge is never closer than this to a typical row.
+_LEAST_EDGE = 4.0
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """A model of the training features, with thresholds set on rows that it had not seen.
+
+    Both of its scores grow without bound in every direction, which is what guarantees that a
+    distant row gets the prior.
+    """
+
+    columns: Tensor
+    cells: Cells
+    extent: Extent
+    typical_score: float
+    edge_score: float
+    edge_overshoot: float
+
+    @classmethod
+    def fit(
+        cls,
+        features: Tensor,
+        counted: NDArray[np.bool_],
+        strata: NDArray,
+        groups: NDArray,
+        rng: np.random.Generator,
+    ) -> Familiarity:
+        """Model the ``counted`` columns. ``strata`` are class codes, or zeros."""
+        columns = torch.from_numpy(np.flatnonzero(counted))
+        rows = representative_rows(strata, rng)
+        sample, strata = features[rows][:, columns], strata[rows]
+        group_ids, groups = np.unique(groups[rows], return_inverse=True)
+        if len(group_ids) == 1:
+            group_ids = groups = np.arange(len(rows))
+        folds = rng.permutation(len(group_ids))[groups] % _N_FOLDS
+
+        scores, overshoots = [], []
+        for fold in np.unique(folds):
+            seen, unseen = sample[folds != fold], sample[folds == fold]
+            scores.append(Cells.fit(seen, strata[folds != fold], rng).score(unseen))
+            overshoots.append(Extent.fit(seen).score(unseen))
+        typical, edge = np.quantile(torch.cat(scores).numpy(), [0.5, _EDGE_QUANTILE])
+        overshoot = np.quantile(torch.cat(overshoots).numpy(), _EDGE_QUANTILE)
+
+        whole = Extent.fit(features)
+        return cls(
+            columns,
+            Cells.fit(sample, strata, rng),
+            Extent(whole.low[columns], whole.high[columns]),
+            typical_score=float(typical),
+            edge_score=float(max(edge, typical + _LEAST_EDGE)),
+            edge_overshoot=float(max(overshoot, _LEAST_OVERSHOOT)),
+        )
+
+    def novelty(self, features: Tensor) -> Tensor:
+        """0 for a typical row and 1 at the edge of the data, growing as the squared distance."""
+        score = self.cells.score(features[:, self.columns])
+        return (score - self.typical_score) / (self.edge_score - self.typical_score)
+
+    def overshoot(self, features: Tensor) -> Tensor:
+        """How much further than in ordinary rows the worst cell lies outside its column's range."""
+        return self.extent.score(features[:, self.columns]) - self.edge_overshoot
+
+
+def representative_rows(strata: NDArray, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Positions of a bounded sample of the rows, in which even rare strata appear."""
+    if len(strata) <= _MOST_ROWS:
+        return np.arange(len(strata))
+    sizes = np.bincount(strata)
+    chance = np.maximum(_MOST_ROWS / len(strata), min(50, _MOST_ROWS / len(sizes)) / sizes[strata])
+    return np.flatnonzero(rng.random(len(strata)) < chance)

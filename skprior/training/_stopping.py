@@ -1,0 +1,79 @@
+"""Stopping each member at its own best epoch."""
+
+from typing import Any
+
+import torch
+from skorch import NeuralNet
+from skorch.callbacks import Callback
+from torch import Tensor
+
+from skprior.nn.heads import Widening
+from skprior.training._batches import Inputs
+from skprior.training._calibration import widening_penalty
+from skprior.training._net import StopTraining
+
+_PROBE = 0.15
+_LARGEST_MOVE = 2 * _PROBE
+
+
+class StopEachMember(Callback):
+    """Keeps each member's best weights, and ends training once none has gained for a while.
+
+    A member is judged by its held-out log likelihood *after* calibration. Networks grow too sure
+    well before they stop learning, and calibration will mend the first, so judging the raw loss
+    would stop them early. The mean score goes in the history as ``valid_nll``.
+    """
+
+    def __init__(self, patience: int) -> None:
+        self.patience = patience
+
+    def on_train_begin(self, net: NeuralNet, **kwargs: Any) -> None:
+        self.best_weights_ = [weight.detach().clone() for weight in net.module_.parameters()]
+        self.widening_ = self.best_weights_[0].new_zeros(net.module_.n_members)
+        self.best_score_ = torch.full_like(self.widening_, torch.inf)
+        self.probes_ = self.widening_.new_tensor([-_PROBE, 0, _PROBE]).unsqueeze(1)
+        self.last_gain_ = 0
+
+    def on_epoch_begin(self, net: NeuralNet, **kwargs: Any) -> None:
+        self.summed_nll_ = self.widening_.new_zeros(len(self.probes_), len(self.widening_))
+
+    def on_batch_end(
+        self, net: NeuralNet, batch: tuple[Inputs, Tensor], training: bool, **kwargs: Any
+    ) -> None:
+        if training:
+            return
+        (inputs, y), head = batch, net.module_.head
+        outputs = kwargs["y_pred"][0].expand(len(self.probes_), -1, -1, -1)
+        trial = (self.widening_ + self.probes_)[..., None, None].expand(-1, -1, 1, head.n_widths)
+        parameters = head(outputs, Widening(member=trial))
+        log_likelihood = head.log_likelihood(parameters, y.unflatten(0, inputs.weights.shape))
+        self.summed_nll_ -= (log_likelihood * inputs.weights).sum(-1)
+
+    def on_epoch_end(self, net: NeuralNet, dataset_valid: Any = None, **kwargs: Any) -> None:
+        score = self._calibrated_nll() / len(dataset_valid)
+        net.history.record("valid_nll", score.mean().item())
+
+        gained = (score < self.best_score_).nonzero().flatten()
+        if len(gained):
+            self.last_gain_ = len(net.history)
+            self.best_score_[gained] = score[gained]
+            for best, weight in zip(self.best_weights_, net.module_.parameters(), strict=True):
+                best[gained] = weight.detach()[gained]
+        if len(net.history) - self.last_gain_ >= self.patience:
+            raise StopTraining
+
+    def on_train_end(self, net: NeuralNet, **kwargs: Any) -> None:
+        # A member that never had a finite score keeps what it has, to be reported as diverged.
+        scored = self.best_score_.isfinite()
+        for best, weight in zip(self.best_weights_, net.module_.parameters(), strict=True):
+            weight.data[scored] = best[scored]
+
+    def _calibrated_nll(self) -> Tensor:
+        """Follow each member's best widening with a Newton step, and give the loss there."""
+        below, here, above = self.summed_nll_ + widening_penalty(self.widening_ + self.probes_)
+        slope = (above - below) / (2 * _PROBE)
+        curvature = ((above + below - 2 * here) / _PROBE**2).clamp(min=1e-6)
+        move = (-slope / curvature).clamp(-_LARGEST_MOVE, _LARGEST_MOVE).nan_to_num()
+        self.widening_ += move
+        move = move.clamp(-_PROBE, _PROBE)  # the parabola is trusted only between the probes
+        return here + slope * move + curvature * move.square() / 2
