@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
@@ -65,28 +64,23 @@ class Dirichlet(ClassDistribution):
         return dirichlet.differential_entropy(as_tensor(self.concentration)).numpy()
 
     def with_prior(self, weight: ArrayLike) -> Dirichlet:
-        """The Dirichlet with the mean and total variance of a mixture with the prior.
+        """The Dirichlet that stands for a mixture with the prior.
+
+        It has the mixture's class probabilities. The share of the variance that is knowledge
+        uncertainty, ``1 / (precision + 1)``, is mixed by the same weight.
 
         Parameters
         ----------
         weight : array-like of shape (n_rows,)
             The prior's share of each row, from 0 to 1.
         """
-        rows = np.flatnonzero(weight)
-        share = as_tensor(weight)[rows]
-        own = as_tensor(self.concentration[rows])
+        own, share = as_tensor(self.concentration), as_tensor(weight)[:, None]
         prior = prior_concentration(own.shape[1])
-
-        own_mean, prior_mean = dirichlet.mean(own), dirichlet.mean(prior)
-        mean = torch.lerp(own_mean, prior_mean, share[:, None])
-        spread = torch.lerp(
-            dirichlet.variance_of_draws(own), dirichlet.variance_of_draws(prior), share
-        ) + share * (1 - share) * (own_mean - prior_mean).square().sum(1)
-        precision = categorical.variance(mean) / spread - 1
-
-        concentration = self.concentration.copy()
-        concentration[rows] = (mean * precision[:, None]).numpy()
-        return Dirichlet(concentration)
+        mean = torch.lerp(dirichlet.mean(own), dirichlet.mean(prior), share)
+        knowledge_share = torch.lerp(
+            1 / (own.sum(1, keepdim=True) + 1), 1 / (prior.sum() + 1), share
+        )
+        return Dirichlet((mean * (1 / knowledge_share - 1)).numpy())
 
     def _split_uncertainty(self, measure: Measure) -> tuple[Array, Array]:
         alpha = as_tensor(self.concentration)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +16,7 @@ Function = Callable[[Array], Array]
 
 _STEPS_FROM_ANCHOR = 2.0 ** np.arange(-20, 101, 0.5)
 _LINEARITY_PROBES = np.array([-1e9, -1e3, -3.0, -0.7, 0.0, 0.4, 1.0, 20.0, 1e9])
+_WARNING_FILTERS_LOCK = threading.Lock()
 _HUGE = 1e150  # leaves room to square
 _ROUNDING = 1e-30  # a turning point at zero is found nearly, not exactly
 
@@ -63,12 +66,13 @@ class MonotoneMap:
     @property
     def outer_limits(self) -> Array:
         """The lowest and highest value that each target can take."""
-        return np.sort(self.outward(self.inner_limits), axis=0)
+        limits = np.sort(self.outward(self.inner_limits), axis=0)
+        return np.where(np.abs(limits) < _ROUNDING, 0.0, limits)
 
     def reaches(self, y: Array) -> np.ndarray:
         """Whether each value lies within `outer_limits`."""
         lowest, highest = self.outer_limits
-        return (y >= lowest - _ROUNDING) & (y <= highest + _ROUNDING)
+        return (y >= lowest) & (y <= highest)
 
     def outward(self, z: Array) -> Array:
         """To the user's scale. The targets are the last axis."""
@@ -117,7 +121,9 @@ def _call(function: Function, values: Array) -> Array:
 def _probe(function: Function, rows: Array) -> Array:
     """`_call`, with NaN for the rows that the function refuses."""
     try:
-        return _call(function, rows)
+        # Probes leave the transform's range on purpose, which some transforms warn of.
+        with _WARNING_FILTERS_LOCK, warnings.catch_warnings(action="ignore"):
+            return _call(function, rows)
     except ValueError:
         if len(rows) == 1:
             return np.full(rows.shape, np.nan)

@@ -19,7 +19,7 @@ def gaussian_nodes(n_dimensions: int) -> tuple[Array, Array]:
         nodes, weights = np.polynomial.hermite_e.hermegauss(20)
         return nodes[:, None], weights / weights.sum()
 
-    log2_count = max(5, n_dimensions.bit_length() + 1)
+    log2_count = max(6, n_dimensions.bit_length() + 1)
     half = special.ndtri(qmc.Sobol(n_dimensions, rng=0).random_base2(log2_count))
     half = np.linalg.solve(np.linalg.cholesky(half.T @ half / len(half)), half.T).T
     return np.vstack([half, -half]), np.full(2 * len(half), 0.5 / len(half))

@@ -16,25 +16,103 @@ _LOSSES: dict[str, type[losses.DirichletLoss]] = {
     "cross_entropy": losses.DirichletCrossEntropy,
 }
 # No probability can exceed (beta + 1) / (beta + n_classes), so beta has to grow with the classes.
-_CONCENTRATION_PER_CLASS = 300.0
+_CONCENTRATION_PER_CLASS = 50.0
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class DirichletPriorNetworkClassifier(NetworkClassifier):
-    """DOC"""
+    """One network that predicts a Dirichlet distribution over the class probabilities.
+
+    It learns a sharp Dirichlet for rows like the training data, wherever on the simplex the classes
+    overlap, and a flat one for outliers. So one forward pass tells noise from unfamiliarity.
+    `predict_distribution` returns a `~skprior.distributions.Dirichlet`.
+
+    Parameters
+    ----------
+    loss : {"reverse_kl", "forward_kl", "nll_bound", "cross_entropy"}, default="reverse_kl"
+        ``"reverse_kl"`` and ``"forward_kl"`` are divergences from a target Dirichlet; the second
+        mistakes class overlap for lack of knowledge. ``"nll_bound"`` is an upper bound on log loss.
+        ``"cross_entropy"`` trains a softmax and a separate in-domain probability.
+    target_concentration : float or "auto", default="auto"
+        The evidence that a familiar row carries. No probability exceeds
+        ``(target_concentration + 1) / (target_concentration + n_classes)``. "auto" is 50 a class.
+    hidden_layer_sizes : sequence of int or "auto", default="auto"
+        Units in each hidden layer. "auto" is (256, 256).
+    feature_embedding : {"auto", "periodic", None}, default="auto"
+        Learned cosines of each column. "auto" leaves them out above 256 columns.
+    dropout : float, default=0.1
+        Share of hidden units dropped in each training step.
+    learning_rate : float, default=0.005
+        AdamW's peak rate, which falls to zero by the last epoch.
+    weight_decay : float, default=0.1
+        AdamW's decay of the layers' weights.
+    batch_size : int or "auto", default="auto"
+        Rows in each step. "auto" grows slowly with the table.
+    max_epochs : int or "auto", default="auto"
+        "auto" spends a budget of steps that grows slowly with the table.
+    early_stopping : bool, default=True
+        Hold rows out, to pick the best epoch and calibrate. False calibrates only on ``X_val``.
+    validation_fraction : float or "auto", default="auto"
+        Share of the rows that each network holds out. "auto" is an eighth for most tables.
+    ood_guard : bool, default=True
+        Mix unfamiliar rows' predictions with a fixed prior. False gives the textbook method.
+    ood_ignore : list of int or str, "auto" or None, default="auto"
+        Columns that do not count toward familiarity. "auto" is identifiers such as ``order_id``.
+    ood_sampler : sampler or "auto", default="auto"
+        Source of synthetic outliers. "auto" is both of `skprior.ood`'s, unless there is ``X_ood``.
+    ood_weight : float or "auto", default="auto"
+        Weight of the loss on outliers. "auto" is 10 for reverse KL and the bound, and else 1.
+    callbacks : list of skorch callbacks, default=None
+        Each fit uses copies of them.
+    device : str or torch.device, default="auto"
+        Where to train. "auto" is CUDA if there is one. Prediction runs on the CPU.
+    random_state : int, Generator, RandomState or None, default=None
+        An int gives the same model on every fit.
+    verbose : int, default=0
+        1 shows a progress bar, and 2 a line for each epoch.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    history_ : skorch.History
+        Losses, and what callbacks recorded, by epoch.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X had column names.
+
+    References
+    ----------
+    A. Malinin, *Uncertainty Estimation in Deep Learning with application to Spoken Language
+    Assessment*, PhD thesis, Cambridge, 2019, section 4.2.
+
+    Examples
+    --------
+    >>> from skprior import DirichletPriorNetworkClassifier
+    >>> from skprior.datasets import make_three_classes
+    >>> X, y = make_three_classes(random_state=0)
+    >>> model = DirichletPriorNetworkClassifier(random_state=0).fit(X, y)
+    >>> u = model.predict_uncertainty([[0, 0], [90, 90]])  # where the classes meet, and far away
+    >>> u.data.round(1), u.knowledge.round(1)
+    (array([1.1, 0. ]), array([0. , 1.1]))
+    """
 
     loss: Literal["reverse_kl", "forward_kl", "nll_bound", "cross_entropy"] = "reverse_kl"
     target_concentration: float | Auto = "auto"
+    learning_rate: float = 0.005
     dropout: float = 0.1
     weight_decay: float = 0.1
 
-    _recipe = Recipe((256, 256), frequency_scale=1.0, n_steps=1500, batch_size=128, ood_weight=1.0)
+    _recipe = Recipe((256, 256), frequency_scale=0.3, n_steps=1500, batch_size=64)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("loss", self.loss, list(_LOSSES))
         if not is_auto(self.target_concentration):
             check_number("target_concentration", self.target_concentration)
+
+    def _usual_outlier_weight(self) -> float:
+        # In reverse KL a label counts beta times, which drowns an outlier (section 4.2.3).
+        return 10.0 if issubclass(_LOSSES[self.loss], losses.ReverseKL) else 1.0
 
     def _make_head_and_loss(self, rows: Rows) -> tuple[DirichletHead, losses.Loss]:
         beta = self.target_concentration

@@ -11,12 +11,76 @@ from skprior.training import Rows
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class DeepEnsembleClassifier(NetworkClassifier, NetworkEnsemble):
-    """DOC"""
+    """Several softmax networks, whose disagreement is knowledge uncertainty.
+
+    The members train as one batched module, and each stops on its own held-out rows.
+    `predict_distribution` returns a `~skprior.distributions.CategoricalEnsemble`.
+
+    Parameters
+    ----------
+    n_members : int, default=8
+        Number of networks. One, with ``ood_guard=False``, is a plain softmax network.
+    bootstrap : bool, default=False
+        Train each member on its own resample of the rows.
+    hidden_layer_sizes : sequence of int or "auto", default="auto"
+        Units in each hidden layer. "auto" is (128, 128).
+    feature_embedding : {"auto", "periodic", None}, default="auto"
+        Learned cosines of each column. "auto" leaves them out above 256 columns.
+    dropout : float, default=0.1
+        Share of hidden units dropped in each training step.
+    learning_rate : float, default=0.01
+        AdamW's peak rate, which falls to zero by the last epoch.
+    weight_decay : float, default=0.1
+        AdamW's decay of the layers' weights.
+    batch_size : int or "auto", default="auto"
+        Rows in each step. "auto" grows slowly with the table.
+    max_epochs : int or "auto", default="auto"
+        "auto" spends a budget of steps that grows slowly with the table.
+    early_stopping : bool, default=True
+        Hold rows out, to pick the best epoch and calibrate. False calibrates only on ``X_val``.
+    validation_fraction : float or "auto", default="auto"
+        Share of the rows that each network holds out. "auto" is an eighth for most tables.
+    ood_guard : bool, default=True
+        Mix unfamiliar rows' predictions with a fixed prior. False gives the textbook method.
+    ood_ignore : list of int or str, "auto" or None, default="auto"
+        Columns that do not count toward familiarity. "auto" is identifiers such as ``order_id``.
+    ood_sampler : sampler or "auto", default="auto"
+        Source of synthetic outliers. "auto" is both of `skprior.ood`'s, unless there is ``X_ood``.
+    ood_weight : float or "auto", default="auto"
+        Above 0, members also learn to be unsure of outliers. "auto" is 1 with ``X_ood``, else 0.
+    callbacks : list of skorch callbacks, default=None
+        Each fit uses copies of them.
+    device : str or torch.device, default="auto"
+        Where to train. "auto" is CUDA if there is one. Prediction runs on the CPU.
+    random_state : int, Generator, RandomState or None, default=None
+        An int gives the same model on every fit.
+    verbose : int, default=0
+        1 shows a progress bar, and 2 a line for each epoch.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    history_ : skorch.History
+        Losses, and what callbacks recorded, by epoch.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X had column names.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skprior import DeepEnsembleClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = DeepEnsembleClassifier(random_state=0).fit(X, y)
+    >>> model.predict_proba([X[0], 100 * X[0]]).round(1)
+    array([[1. , 0. , 0. ],
+           [0.3, 0.3, 0.3]])
+    """
 
     dropout: float = 0.1
     weight_decay: float = 0.1
 
-    _recipe = Recipe((128, 128), frequency_scale=1.0, n_steps=1500, batch_size=64, ood_weight=0.0)
+    _recipe = Recipe((128, 128), frequency_scale=0.4, n_steps=1500, batch_size=64)
 
     def _make_head_and_loss(self, rows: Rows) -> tuple[CategoricalHead, CrossEntropy]:
         head = CategoricalHead(self._class_frequencies(rows))

@@ -45,7 +45,7 @@ def check_fit_input(
     kept: Any = slice(None) if weights.all() else weights > 0
     if (n_rows := np.count_nonzero(weights)) < _FEWEST_ROWS:
         raise ValueError(
-            f"Fitting needs at least {_FEWEST_ROWS} rows of non-zero weight; got n_samples={n_rows}."
+            f"Fitting needs at least {_FEWEST_ROWS} rows with weight; got n_samples={n_rows}."
         )
 
     group_labels = val_rows = val_targets = outliers = None

@@ -68,8 +68,7 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
             self._check_parameters()
             self._fit(check_fit_input(self, X, y, sample_weight, groups, X_val, y_val, X_ood))
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
         return self
 
@@ -98,9 +97,6 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
 
     @abstractmethod
     def _make_head_and_loss(self, rows: Rows) -> tuple[Head, Loss]: ...
-
-    def _member_count(self) -> int:
-        return 1
 
     # Fitting.
 
@@ -135,7 +131,7 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
             rows = Rows(*map(torch.cat, zip(rows, validation, strict=True)))
 
         generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
-        backbone = self._make_backbone(self._member_count(), data.X.shape[1], generator)
+        backbone = self._make_backbone(len(data.X), data.X.shape[1], generator)
         self._network = Network(backbone, head, generator)
         schedule = self._make_schedule(max(map(len, split.trained_on)))
         objective = Objective(head, loss, ood_weight)
@@ -158,7 +154,8 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
             return Split.shared(n_members, n_rows, len(data.X_val))
         if not self.early_stopping:
             return Split.shared(n_members, n_rows, 0)
-        return split_rows(n_members, self._held_out_fraction(n_rows), strata, groups, rng)
+        fraction = self._held_out_fraction(n_rows, n_groups=groups.max() + 1)
+        return split_rows(n_members, fraction, strata, groups, rng)
 
     # Predicting.
 

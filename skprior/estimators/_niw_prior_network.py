@@ -11,17 +11,89 @@ from skprior.training import Rows
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NIWPriorNetworkRegressor(NetworkRegressor):
-    """DOC"""
+    """One network that predicts a Normal-inverse-Wishart distribution over Gaussians.
+
+    The targets follow a multivariate Student t, with a full covariance that varies by row.
+    `predict_distribution` returns a `~skprior.distributions.NormalInverseWishart`.
+
+    Its knowledge *variance* is the data variance over ``kappa``, so it follows the noise too. To
+    rank rows by familiarity alone, use ``measure="entropy"``.
+
+    Parameters
+    ----------
+    target_concentration : float, default=100.0
+        The evidence that a familiar row carries, in observations: ``kappa`` for such a row.
+    hidden_layer_sizes : sequence of int or "auto", default="auto"
+        Units in each hidden layer. "auto" is (96, 96, 96).
+    feature_embedding : {"auto", "periodic", None}, default="auto"
+        Learned cosines of each column. "auto" leaves them out above 256 columns.
+    dropout : float, default=0.0
+        Share of hidden units dropped in each training step.
+    learning_rate : float, default=0.01
+        AdamW's peak rate, which falls to zero by the last epoch.
+    weight_decay : float, default=0.1
+        AdamW's decay of the layers' weights.
+    batch_size : int or "auto", default="auto"
+        Rows in each step. "auto" grows slowly with the table.
+    max_epochs : int or "auto", default="auto"
+        "auto" spends a budget of steps that grows slowly with the table.
+    early_stopping : bool, default=True
+        Hold rows out, to pick the best epoch and calibrate. False calibrates only on ``X_val``.
+    validation_fraction : float or "auto", default="auto"
+        Share of the rows that each network holds out. "auto" is an eighth for most tables.
+    ood_guard : bool, default=True
+        Mix unfamiliar rows' predictions with a fixed prior. False gives the textbook method.
+    ood_ignore : list of int or str, "auto" or None, default="auto"
+        Columns that do not count toward familiarity. "auto" is identifiers such as ``order_id``.
+    ood_sampler : sampler or "auto", default="auto"
+        Source of synthetic outliers. "auto" is both of `skprior.ood`'s, unless there is ``X_ood``.
+    ood_weight : float or "auto", default="auto"
+        Weight of the loss on outliers. "auto" is 10.
+    callbacks : list of skorch callbacks, default=None
+        Each fit uses copies of them.
+    device : str or torch.device, default="auto"
+        Where to train. "auto" is CUDA if there is one. Prediction runs on the CPU.
+    random_state : int, Generator, RandomState or None, default=None
+        An int gives the same model on every fit.
+    verbose : int, default=0
+        1 shows a progress bar, and 2 a line for each epoch.
+
+    Attributes
+    ----------
+    n_outputs_ : int
+    history_ : skorch.History
+        Losses, and what callbacks recorded, by epoch.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X had column names.
+
+    References
+    ----------
+    A. Malinin, *Uncertainty Estimation in Deep Learning with application to Spoken Language
+    Assessment*, PhD thesis, Cambridge, 2019, section 4.3.
+
+    Examples
+    --------
+    >>> from skprior import NIWPriorNetworkRegressor
+    >>> from skprior.datasets import make_heteroscedastic
+    >>> X, y = make_heteroscedastic(random_state=0)
+    >>> model = NIWPriorNetworkRegressor(random_state=0).fit(X, y)
+    >>> quiet_noisy_and_far = [[0], [14], [90]]
+    >>> model.predict_uncertainty(quiet_noisy_and_far, "entropy").knowledge.round()
+    array([0., 0., 2.])
+    """
 
     target_concentration: float = 100.0
+    weight_decay: float = 0.1
 
-    _recipe = Recipe(
-        (96, 96, 96), frequency_scale=2.0, n_steps=1500, batch_size=128, ood_weight=1.0
-    )
+    _recipe = Recipe((96, 96, 96), frequency_scale=0.6, n_steps=1500, batch_size=64)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("target_concentration", self.target_concentration)
+
+    def _usual_outlier_weight(self) -> float:
+        return 10.0
 
     def _make_head_and_loss(self, rows: Rows) -> tuple[NIWHead, NIWReverseKL]:
         beta = float(self.target_concentration)

@@ -19,8 +19,10 @@ from skprior.training import Schedule, resolve_device
 Auto = Literal["auto"]
 
 _MOST_EPOCHS = 400
+_ENOUGH_HELD_OUT_GROUPS = 80
 _MOST_HELD_OUT_ROWS = 4000
 _MOST_COSINES = 256
+_HIGHEST_FREQUENCY = 32.0
 
 
 class Recipe(NamedTuple):
@@ -30,7 +32,6 @@ class Recipe(NamedTuple):
     frequency_scale: float
     n_steps: int
     batch_size: int
-    ood_weight: float
 
 
 def is_auto(value: object) -> bool:
@@ -117,22 +118,30 @@ class NetworkParameters:
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator | None):
             check_scalar(self.random_state, "random_state", Integral, min_val=0)
 
+    def _member_count(self) -> int:
+        return 1
+
+    def _usual_outlier_weight(self) -> float:
+        return 0.0
+
     def _layer_sizes(self) -> list[Any]:
         if is_auto(self.hidden_layer_sizes):
             return list(self._recipe.hidden_layer_sizes)
         return np.ravel(self.hidden_layer_sizes).tolist()
 
-    def _make_backbone(self, n_members: int, n_features: int, generator: torch.Generator) -> MLP:
+    def _make_backbone(self, n_rows: int, n_features: int, generator: torch.Generator) -> MLP:
+        # The more rows there are for each column, the finer the detail that they can support.
+        top_frequency = self._recipe.frequency_scale * math.sqrt(n_rows / n_features)
         n_cosines = 0
         if self.feature_embedding is not None:
             fewest = int(self.feature_embedding == "periodic")
             n_cosines = max(fewest, min(4, _MOST_COSINES // n_features))
         return MLP(
-            n_members,
+            self._member_count(),
             n_features,
             self._layer_sizes(),
             n_cosines=n_cosines,
-            frequency_scale=self._recipe.frequency_scale,
+            top_frequency=min(top_frequency, _HIGHEST_FREQUENCY),
             dropout=float(self.dropout),
             generator=generator,
         )
@@ -160,14 +169,17 @@ class NetworkParameters:
             verbose=self.verbose,
         )
 
-    def _held_out_fraction(self, n_rows: int) -> float:
+    def _held_out_fraction(self, n_rows: int, n_groups: int) -> float:
         if self.validation_fraction == "auto":
-            return min(1 / 8, _MOST_HELD_OUT_ROWS / n_rows)
+            share = max(
+                1 / 8, min(1 / 4, _ENOUGH_HELD_OUT_GROUPS / n_groups / self._member_count())
+            )
+            return min(share, _MOST_HELD_OUT_ROWS / n_rows)
         return self.validation_fraction
 
     def _outlier_weight(self, has_real_outliers: bool) -> float:
         if self.ood_weight == "auto":
-            return self._recipe.ood_weight or float(has_real_outliers)
+            return self._usual_outlier_weight() or float(has_real_outliers)
         if has_real_outliers and self.ood_weight == 0:
             raise ValueError("X_ood would have no effect, because ood_weight is 0.")
         return float(self.ood_weight)

@@ -19,7 +19,7 @@ from skprior.training import Rows, Split
 class NetworkClassifier(UncertaintyClassifier, NetworkEstimator):
     """Labels become class codes."""
 
-    _prior_weight_at_edge = 0.01
+    _prior_weight_at_edge = 0.05
 
     def _fit_targets(self, y: NDArray) -> NDArray[np.intp]:
         self.classes_, codes = np.unique(y, return_inverse=True)

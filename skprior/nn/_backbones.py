@@ -26,7 +26,7 @@ class MLP(nn.Module):
         hidden_layer_sizes: Sequence[int],
         *,
         n_cosines: int,
-        frequency_scale: float,
+        top_frequency: float,
         dropout: float,
         generator: torch.Generator,
     ) -> None:
@@ -36,7 +36,7 @@ class MLP(nn.Module):
         self.layers = nn.Sequential()
         if n_cosines:
             self.layers.append(
-                PeriodicEmbedding(n_members, n_features, n_cosines, frequency_scale, generator)
+                PeriodicEmbedding(n_members, n_features, n_cosines, top_frequency, generator)
             )
         for n_in, n_out in zip(widths, hidden_layer_sizes, strict=False):
             self.layers.extend([Linear(n_members, n_in, n_out, generator), nn.SiLU()])

@@ -9,6 +9,10 @@ import math
 import torch
 from torch import Tensor, nn
 
+_FREQUENCY_RANGE = 16.0
+# Fast cosines start faint, and grow only where they help.
+_AMPLITUDE_DECAY = 0.75
+
 
 def _uniform(shape: tuple[int, ...], bound: float, generator: torch.Generator) -> nn.Parameter:
     values = torch.empty(shape, dtype=torch.float32)
@@ -37,18 +41,23 @@ class PeriodicEmbedding(nn.Module):
         n_members: int,
         n_features: int,
         n_cosines: int,
-        frequency_scale: float,
+        top_frequency: float,
         generator: torch.Generator,
     ) -> None:
         super().__init__()
         shape = (n_members, 1, n_cosines, n_features)
-        frequency = torch.randn(shape, dtype=torch.float32, generator=generator)
-        self.frequency = nn.Parameter(frequency * frequency_scale)
+        # One frequency from each step of a ladder, so that no member lacks the high ones.
+        steps = torch.arange(n_cosines).unsqueeze(1) + torch.rand(
+            shape, dtype=torch.float32, generator=generator
+        )
+        share_of_top = _FREQUENCY_RANGE ** (-steps / n_cosines)
+        self.frequency = nn.Parameter(top_frequency * share_of_top)
         self.phase = _uniform(shape, math.pi, generator)
+        self.amplitude = nn.Parameter(self.frequency.detach().clamp(min=1) ** -_AMPLITUDE_DECAY)
 
     def forward(self, x: Tensor) -> Tensor:
         angle = torch.addcmul(self.phase.to(x.dtype), x.unsqueeze(2), self.frequency.to(x.dtype))
-        return torch.cat([x, angle.cos().flatten(2)], dim=2)
+        return torch.cat([x, (angle.cos() * self.amplitude.to(x.dtype)).flatten(2)], dim=2)
 
 
 class Dropout(nn.Module):

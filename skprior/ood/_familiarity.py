@@ -14,9 +14,9 @@ from skprior.ood._scores import Cells, Extent
 _MOST_ROWS = 8000
 _N_FOLDS = 4
 # Nearly all ordinary rows are within the edge, and keep their prediction.
-_EDGE_QUANTILE = 0.997
-# A cell may always overshoot its column's range by about a fifth.
-_LEAST_OVERSHOOT = 0.2
+_EDGE_QUANTILE = 0.998
+# A cell may always lie this many standard deviations outside its column's range.
+_LEAST_OVERSHOOT = 1.0
 # Features have about unit variance, so the edge is never closer than this to a typical row.
 _LEAST_EDGE = 4.0
 
@@ -35,6 +35,7 @@ class Familiarity:
     typical_score: float
     edge_score: float
     edge_overshoot: float
+    n_rows: int
 
     @classmethod
     def fit(
@@ -62,14 +63,14 @@ class Familiarity:
         typical, edge = np.quantile(torch.cat(scores).numpy(), [0.5, _EDGE_QUANTILE])
         overshoot = np.quantile(torch.cat(overshoots).numpy(), _EDGE_QUANTILE)
 
-        whole = Extent.fit(features)
         return cls(
             columns,
             Cells.fit(sample, strata, rng),
-            Extent(whole.low[columns], whole.high[columns]),
+            Extent.fit(features[:, columns]),
             typical_score=float(typical),
             edge_score=float(max(edge, typical + _LEAST_EDGE)),
             edge_overshoot=float(max(overshoot, _LEAST_OVERSHOOT)),
+            n_rows=len(features),
         )
 
     def novelty(self, features: Tensor) -> Tensor:
@@ -78,8 +79,8 @@ class Familiarity:
         return (score - self.typical_score) / (self.edge_score - self.typical_score)
 
     def overshoot(self, features: Tensor) -> Tensor:
-        """How much further than in ordinary rows the worst cell lies outside its column's range."""
-        return self.extent.score(features[:, self.columns]) - self.edge_overshoot
+        """By how many standard deviations each row's worst cell lies outside its column's range."""
+        return self.extent.score(features[:, self.columns])
 
 
 def representative_rows(strata: NDArray, rng: np.random.Generator) -> NDArray[np.intp]:

@@ -1,5 +1,6 @@
 """How much of each row's prediction comes from the prior."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -9,10 +10,13 @@ from skprior.ood._familiarity import Familiarity
 
 # The prior takes over between the edge of the data and this novelty: about twice the distance.
 _FAR_NOVELTY = 4.0
-# It also takes over as one cell overshoots its column's range, by this much more than is ordinary.
-_OVERSHOOT_RAMP = 0.5
+# It also takes over as one cell leaves its column's range by more than is ordinary. That is
+# complete halfway, in logs, to this many standard deviations, which even heavy tails rarely reach.
+_WILD_OVERSHOOT = 80.0
 # And as a network that was shown outliers goes from undecided to sure that a row is one.
 _OUTLIER_PROBABILITY_RAMP = (0.5, 0.95)
+# With fewer training rows than this, no row is wholly familiar.
+_ROWS_TO_BE_FAMILIAR = 10
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,19 @@ class Guard:
         if self.familiarity is not None:
             novelty = self.familiarity.novelty(features)
             within = self.weight_at_edge * novelty.clamp(0, 1).square()
+            within = within.clamp(min=1 - self.familiarity.n_rows / _ROWS_TO_BE_FAMILIAR)
+            edge = self.familiarity.edge_overshoot
+            far = max(math.sqrt(edge * _WILD_OVERSHOOT), 2 * edge)
             ramp = torch.maximum(
-                (novelty - 1) / (_FAR_NOVELTY - 1),
-                self.familiarity.overshoot(features) / _OVERSHOOT_RAMP,
+                _between(novelty, 1, _FAR_NOVELTY),
+                _between(self.familiarity.overshoot(features), edge, far),
             )
         if self.trusts_network:
-            start, end = _OUTLIER_PROBABILITY_RAMP
             outlier_probability = (-in_domain_logit).sigmoid().mean(0)
-            ramp = torch.maximum(ramp, (outlier_probability - start) / (end - start))
+            ramp = torch.maximum(ramp, _between(outlier_probability, *_OUTLIER_PROBABILITY_RAMP))
         ramp = ramp.double().clamp(0, 1)
         return torch.lerp(within.double(), torch.ones_like(ramp), ramp * ramp * (3 - 2 * ramp))
+
+
+def _between(values: Tensor, start: float, end: float) -> Tensor:
+    return (values - start) / (end - start)

@@ -12,32 +12,37 @@ from scipy.cluster.vq import kmeans, vq
 from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
-from skprior.preprocessing._features import FEATURE_GAIN
+from skprior.preprocessing._features import uncompressed
 
 _MOST_DIMENSIONS = 48
-_MOST_CELLS = 32
-_ROWS_PER_CELL = 100
+_MOST_CELLS = 64
+_ROWS_PER_CELL = 40
 # Added to every variance, in the features' units, so that no direction is infinitely thin.
 _RIDGE = 0.003
+# With this, a first departure from a constant column lies a few standard deviations out.
+_CONSTANT_STD = 0.5
 
 
 @dataclass(frozen=True)
 class Extent:
-    """The range of each feature."""
+    """The range and standard deviation of each column, with its tails as they really are."""
 
     low: Tensor
     high: Tensor
+    std: Tensor
 
     @classmethod
     def fit(cls, features: Tensor) -> Extent:
-        return cls(*features.aminmax(dim=0))
+        values = uncompressed(features)
+        low, high = values.aminmax(dim=0)
+        return cls(low, high, torch.where(low < high, values.std(0, correction=0), _CONSTANT_STD))
 
     def score(self, features: Tensor) -> Tensor:
-        """How far each row's worst cell overshoots: about the log of its ratio to the extreme."""
-        overshoot = torch.maximum(features - self.high, self.low - features)
-        # Halved where the range is one value, since that is weak evidence of a limit.
-        unit = FEATURE_GAIN * (1 + (self.low == self.high))
-        return (overshoot / unit).amax(1).clamp(min=0)
+        """By how many standard deviations each row's worst cell lies outside its range."""
+        values = uncompressed(features)
+        return (
+            (torch.maximum(values - self.high, self.low - values) / self.std).amax(1).clamp(min=0)
+        )
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 # Far out, a feature grows by this much each time a value's distance from the median grows e-fold.
 # Near the median, it gives a Gaussian column a standard deviation of about 1.
-FEATURE_GAIN = 2.5
+_GAIN = 2.5
 _LIMIT = 30.0
 # A column that was constant has no scale. Any other value counts as a rare category does, and
 # only an absurdly distant one counts for more.
@@ -53,15 +53,18 @@ class FeatureScaler:
         )
 
     def transform(self, X: NDArray, dtype: torch.dtype = torch.float64) -> Tensor:
-        """Features of shape (n_rows, n_features). Centring is done in float64 whatever ``dtype``."""
+        """Features of shape (n_rows, n_features). They are always centred in float64."""
         z = torch.from_numpy(X - self.centre.numpy()).div_(self.spread)
         if len(self.constant):
             departure = z[:, self.constant]
             differs = departure.abs() > 1e-13 * self.centre[self.constant].abs().clamp(max=1)
             z[:, self.constant] = differs * (departure + _FIRST_DEPARTURE * departure.sign())
-        return (
-            z.to(dtype).asinh_().mul_(FEATURE_GAIN).clamp_(self.low.to(dtype), self.high.to(dtype))
-        )
+        return z.to(dtype).asinh_().mul_(_GAIN).clamp_(self.low.to(dtype), self.high.to(dtype))
+
+
+def uncompressed(features: Tensor) -> Tensor:
+    """Undo the ``asinh``, leaving values that are linear in the original columns."""
+    return (features / _GAIN).sinh_()
 
 
 def _centre_and_spread(column: NDArray) -> NDArray[np.float64]:

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 _WILD_GAP = 30.0
 # No predicted standard deviation is below this share of the target's own.
 _FINEST_SCALE = 1e-4
+# A constant target is given this share of its value as its spread.
+_CONSTANT_SPREAD = 1e-3
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class TargetScaler:
                 stacklevel=2,
             )
         span = np.where(high > low, high - low, 1.0)
-        std = np.where(high > low, ((tame - low) / span).std(0) * span, 1.0)
+        nominal = _CONSTANT_SPREAD * np.where(low == 0, 1.0, np.abs(low))
+        std = np.where(high > low, ((tame - low) / span).std(0) * span, nominal)
         floor = np.maximum(step / std / math.sqrt(2 * math.pi), _FINEST_SCALE)
         return cls(tame.mean(0), std, low, high, floor)
 

@@ -36,7 +36,7 @@ def calibrate(network: Network, rows: Rows, held_out: list[NDArray[np.intp]]) ->
 
     def members_nll(member: Tensor) -> Tensor:
         parameters = head(own_outputs, Widening(member))
-        return -(head.log_likelihood(parameters, own_y) * own_weights).sum()
+        return (head.held_out_loss(parameters, own_y, own.shape[1]) * own_weights).sum()
 
     member = _minimise(members_nll, network.member_widening.shape)
     network.member_widening.copy_(member)
@@ -49,6 +49,7 @@ def calibrate(network: Network, rows: Rows, held_out: list[NDArray[np.intp]]) ->
                 network, outputs[:, shared], y[shared], weights[shared], is_unseen[:, shared]
             )
         )
+    network.member_widening += head.small_sample_widening(len(positions))
 
 
 def _ensemble_widening(
@@ -66,8 +67,8 @@ def _ensemble_widening(
     member = network.member_widening[judges, 0].double()
 
     def pooled_nll(ensemble: Tensor) -> Tensor:
-        log_likelihood = head.log_likelihood(head(outputs, Widening(member, ensemble)), y)
-        return -((log_likelihood.logsumexp(0) - math.log(n_judges)) * weights).sum()
+        losses = head.held_out_loss(head(outputs, Widening(member, ensemble)), y, len(y))
+        return ((math.log(n_judges) - (-losses).logsumexp(0)) * weights).sum()
 
     log_factor = _minimise(pooled_nll, network.ensemble_widening.shape)
     return log_factor * (1 - 1 / network.n_members) / (1 - 1 / n_judges)

@@ -1,12 +1,14 @@
-"""The learning-rate schedule and the progress bar."""
+"""The learning-rate schedule, weight averaging and the progress bar."""
 
 from typing import Any
 
+import torch
 from skorch import NeuralNet
 from skorch.callbacks import Callback
 from tqdm.auto import tqdm
 
 _WARM_UP_SHARE = 0.03
+_AVERAGED_SHARE = 0.07
 
 
 class LinearDecay(Callback):
@@ -25,6 +27,34 @@ class LinearDecay(Callback):
         for group in net.optimizer_.param_groups:
             group["lr"] = net.lr * min(warm_up, 1 - self.steps_done_ / self.n_steps)
         self.steps_done_ += 1
+
+
+class AverageWeights(Callback):
+    """From each validation until the next epoch, swaps in a running average of the weights.
+
+    A member that stops early does so while the learning rate is high, and its weights are noisy.
+    """
+
+    def __init__(self, n_steps: int) -> None:
+        self.n_steps = n_steps
+
+    def on_train_begin(self, net: NeuralNet, **kwargs: Any) -> None:
+        self.weights_ = [weight.detach() for weight in net.module_.parameters()]
+        self.others_ = [weight.clone() for weight in self.weights_]
+        self.is_swapped_, self.steps_done_ = False, 0
+
+    def on_batch_begin(self, net: NeuralNet, training: bool = False, **kwargs: Any) -> None:
+        if training == self.is_swapped_:
+            self.is_swapped_ = not training
+            previous = [weight.clone() for weight in self.weights_]
+            torch._foreach_copy_(self.weights_, self.others_)
+            self.others_ = previous
+
+    def on_batch_end(self, net: NeuralNet, training: bool = False, **kwargs: Any) -> None:
+        if training:
+            self.steps_done_ += 1
+            memory = min(self.steps_done_ / 4, _AVERAGED_SHARE * self.n_steps)
+            torch._foreach_lerp_(self.others_, self.weights_, 1 / (1 + memory))
 
 
 class EpochBar(Callback):

@@ -12,8 +12,8 @@ from torch import Tensor
 from skprior.training._batches import Inputs, MemberRows
 
 
-class StopTraining(Exception):
-    """Raised by a callback to end training normally."""
+class _Finished(Exception):
+    """Leaves skorch's loop, which has no other exit."""
 
 
 class MemberNet(NeuralNet):
@@ -23,13 +23,16 @@ class MemberNet(NeuralNet):
     so scoring callbacks judge every member on its own rows.
     """
 
+    # Set by a callback. Every other callback still sees the end of that epoch.
+    is_finished = False
+
     def run(self, rows: MemberRows) -> None:
         """Like ``fit``, except that Ctrl-C reaches the caller."""
         self.initialize()
         self.notify("on_train_begin", X=rows, y=None)
         try:
             self.fit_loop(rows)
-        except StopTraining:
+        except _Finished:
             pass
         except KeyboardInterrupt:
             # skorch's own EarlyStopping ends training by posing as Ctrl-C.
@@ -39,6 +42,11 @@ class MemberNet(NeuralNet):
             ):
                 raise
         self.notify("on_train_end", X=rows, y=None)
+
+    def on_epoch_begin(self, net: NeuralNet, **kwargs: Any) -> None:
+        if self.is_finished:
+            raise _Finished
+        super().on_epoch_begin(net, **kwargs)
 
     def infer(self, x: Inputs, **fit_params: Any) -> tuple[Tensor, Tensor]:
         """Outputs for the data and for the outliers."""

@@ -10,7 +10,6 @@ from torch import Tensor
 from skprior.nn.heads import Widening
 from skprior.training._batches import Inputs
 from skprior.training._calibration import widening_penalty
-from skprior.training._net import StopTraining
 
 _PROBE = 0.15
 _LARGEST_MOVE = 2 * _PROBE
@@ -24,8 +23,8 @@ class StopEachMember(Callback):
     would stop them early. The mean score goes in the history as ``valid_nll``.
     """
 
-    def __init__(self, patience: int) -> None:
-        self.patience = patience
+    def __init__(self, patience: int, n_rows: int) -> None:
+        self.patience, self.n_rows = patience, n_rows
 
     def on_train_begin(self, net: NeuralNet, **kwargs: Any) -> None:
         self.best_weights_ = [weight.detach().clone() for weight in net.module_.parameters()]
@@ -46,11 +45,11 @@ class StopEachMember(Callback):
         outputs = kwargs["y_pred"][0].expand(len(self.probes_), -1, -1, -1)
         trial = (self.widening_ + self.probes_)[..., None, None].expand(-1, -1, 1, head.n_widths)
         parameters = head(outputs, Widening(member=trial))
-        log_likelihood = head.log_likelihood(parameters, y.unflatten(0, inputs.weights.shape))
-        self.summed_nll_ -= (log_likelihood * inputs.weights).sum(-1)
+        losses = head.held_out_loss(parameters, y.unflatten(0, inputs.weights.shape), self.n_rows)
+        self.summed_nll_ += (losses * inputs.weights).sum(-1)
 
-    def on_epoch_end(self, net: NeuralNet, dataset_valid: Any = None, **kwargs: Any) -> None:
-        score = self._calibrated_nll() / len(dataset_valid)
+    def on_epoch_end(self, net: NeuralNet, **kwargs: Any) -> None:
+        score = self._calibrated_nll() / self.n_rows
         net.history.record("valid_nll", score.mean().item())
 
         gained = (score < self.best_score_).nonzero().flatten()
@@ -59,8 +58,7 @@ class StopEachMember(Callback):
             self.best_score_[gained] = score[gained]
             for best, weight in zip(self.best_weights_, net.module_.parameters(), strict=True):
                 best[gained] = weight.detach()[gained]
-        if len(net.history) - self.last_gain_ >= self.patience:
-            raise StopTraining
+        net.is_finished = len(net.history) - self.last_gain_ >= self.patience
 
     def on_train_end(self, net: NeuralNet, **kwargs: Any) -> None:
         # A member that never had a finite score keeps what it has, to be reported as diverged.

@@ -14,9 +14,10 @@ from skorch.helper import predefined_split
 from torch import Tensor
 
 from skprior.nn import Network
+from skprior.nn.heads import Widening
 from skprior.training._batches import Batches, MemberRows, Rows
 from skprior.training._calibration import calibrate
-from skprior.training._callbacks import EpochBar, LinearDecay
+from skprior.training._callbacks import AverageWeights, EpochBar, LinearDecay
 from skprior.training._hold_out import Split
 from skprior.training._net import ClassifierNet, RegressorNet
 from skprior.training._objective import Objective
@@ -70,42 +71,47 @@ def train(
         iterator_valid=Batches,
         iterator_valid__batch_size=network.block_rows,
         train_split=None if held_out is None else predefined_split(held_out),
-        callbacks=_callbacks(schedule, len(trained_on)),
+        callbacks=_callbacks(schedule, trained_on, held_out),
         device=schedule.device,
         verbose=int(schedule.verbose > 1),
     )
     net.run(trained_on)
     network.cpu().eval().zero_grad()
 
+    if split.held_out:
+        calibrate(network, rows, split.held_out)
     if not (_training_nll(network, rows, split) < start + 1).all():
         raise ValueError(
             "Training diverged: the network fits its training rows worse than when it started. "
             f"Try a learning_rate below {schedule.learning_rate:g}."
         )
-    if split.held_out:
-        calibrate(network, rows, split.held_out)
     return History({key: epoch[key] for key in epoch if key != "batches"} for epoch in net.history)
 
 
-def _callbacks(schedule: Schedule, n_rows: int) -> list[Any]:
+def _callbacks(
+    schedule: Schedule, trained_on: MemberRows, held_out: MemberRows | None
+) -> list[Any]:
     users = copy.deepcopy(schedule.callbacks)  # skorch changes callbacks in place
     unnamed = [item[1] if isinstance(item, tuple) else item for item in users]
+    n_steps = schedule.max_epochs * math.ceil(len(trained_on) / schedule.batch_size)
     ours: list[Any] = []
     if not any(isinstance(callback, LRScheduler) for callback in unnamed):
-        ours.append(LinearDecay(schedule.max_epochs * math.ceil(n_rows / schedule.batch_size)))
+        ours.append(LinearDecay(n_steps))
     if schedule.verbose == 1:
         ours.append(EpochBar())
-    if schedule.early_stopping:
+    if schedule.early_stopping and held_out is not None:
         patience = max(_LEAST_PATIENCE, round(_PATIENCE_SHARE * schedule.max_epochs))
-        ours.append(StopEachMember(patience))
+        ours += [AverageWeights(n_steps), StopEachMember(patience, len(held_out))]
     return ours + users
 
 
 @torch.no_grad()
 def _training_nll(network: Network, rows: Rows, split: Split) -> Tensor:
-    """Each member's median loss on some of its own training rows."""
-    positions = np.stack(
-        [own[np.linspace(0, len(own) - 1, 256, dtype=int)] for own in split.trained_on]
+    """Each member's median loss on some of its training rows, calibrated if that is lower."""
+    positions = np.stack([own[np.arange(256) * len(own) // 256] for own in split.trained_on])
+    outputs, y, head = network(rows.features[positions]), rows.targets[positions], network.head
+    raw, calibrated = (
+        head.log_likelihood(head(outputs, widening), y).median(1).values
+        for widening in (None, Widening(network.member_widening))
     )
-    parameters = network.head(network(rows.features[positions]))
-    return -network.head.log_likelihood(parameters, rows.targets[positions]).median(1).values
+    return -torch.maximum(raw, calibrated)

@@ -1,5 +1,6 @@
 """What training and prediction need from a head."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Generic, NamedTuple, TypeVar
 
@@ -12,6 +13,10 @@ Parameters = TypeVar("Parameters")
 
 # Outliers can drive an unbounded log scale to overflow.
 _LOG_SCALE_LIMITS = (-14.0, 4.0)
+# A scale chosen on n rows, at the epoch that suits them best, is too small by about 1 + this / n.
+_OPTIMISM = 3.0
+# In nats for each target. Beyond it, a held-out row's loss grows only as its logarithm.
+_SURPRISING_LOSS = 6.0
 
 
 class Widening(NamedTuple):
@@ -57,16 +62,44 @@ class Head(nn.Module, ABC, Generic[Parameters]):
     def distribution(self, parameters: Parameters, prior_weight: Tensor) -> Distribution:
         """The public object: all members, mixed with the prior."""
 
+    def held_out_loss(self, parameters: Parameters, y: Tensor, n_rows: int) -> Tensor:
+        """What stopping and calibration minimise on each of ``n_rows`` held-out rows."""
+        return -self.log_likelihood(parameters, y)
+
+    def small_sample_widening(self, n_rows: int) -> float:
+        """Extra width for having been both stopped and calibrated on so few rows."""
+        return 0.0
+
     def fit_held_out(self, parameters: Parameters, y: Tensor, weight: Tensor) -> None:
         """Learn anything else that should come from held-out rows. Most heads need nothing."""
+
+
+class RegressionHead(Head[Parameters]):
+    """A head for standardised real targets, none narrower than its ``scale_floor``."""
+
+    scale_floor: Tensor
+
+    def __init__(self, scale_floor: Tensor, target_shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.target_shape = target_shape
+        self.n_targets = self.n_widths = len(scale_floor)
+        self.register_buffer("scale_floor", scale_floor)
+
+    def held_out_loss(self, parameters: Parameters, y: Tensor, n_rows: int) -> Tensor:
+        # A Gaussian's loss is quadratic, so one wild row could outvote all the others.
+        loss, knee = -self.log_likelihood(parameters, y), _SURPRISING_LOSS * self.n_targets
+        return loss.clamp(max=knee) + knee * (loss.clamp(min=knee) / knee).log()
+
+    def small_sample_widening(self, n_rows: int) -> float:
+        return math.log1p(_OPTIMISM / n_rows)
+
+    def scale(self, raw: Tensor, log_factor: Tensor | None) -> Tensor:
+        """Standard deviations, which stay above the floor both before and after calibration."""
+        floor = self.scale_floor.to(raw.dtype)
+        scale = torch.hypot(raw.clamp(*_LOG_SCALE_LIMITS).exp(), floor)
+        return scale if log_factor is None else (scale * log_factor.exp()).clamp(min=floor)
 
 
 def in_domain_logit(outputs: Tensor) -> Tensor:
     """Log odds that the row is like the training data and not like the outliers."""
     return outputs[..., -1]
-
-
-def positive_scale(raw: Tensor, floor: Tensor, log_factor: Tensor | None) -> Tensor:
-    """A standard deviation that stays above ``floor`` both before and after calibration."""
-    scale = torch.hypot(raw.clamp(*_LOG_SCALE_LIMITS).exp(), floor)
-    return scale if log_factor is None else (scale * log_factor.exp()).clamp(min=floor)

@@ -7,12 +7,22 @@ from skprior.distributions import CategoricalEnsemble
 from skprior.distributions.formulas import categorical
 from skprior.nn.heads._base import Head, Widening
 
+_IMAGINARY_ROWS = 0.3
+
 
 def tempered_log_proba(logits: Tensor, widening: Widening | None) -> Tensor:
     """Log softmax, at the temperature that calibration chose."""
     if widening is not None:
         logits = logits * (-widening.total).exp()
     return logits.log_softmax(-1)
+
+
+def imaginary_mistake(log_proba: Tensor, n_rows: int) -> Tensor:
+    """Each row's share of the loss on a fraction of a randomly labelled row.
+
+    Without it, held-out rows that all happen to be classified correctly would ask for certainty.
+    """
+    return -_IMAGINARY_ROWS * log_proba.mean(-1) / n_rows
 
 
 class CategoricalHead(Head[Tensor]):
@@ -30,6 +40,9 @@ class CategoricalHead(Head[Tensor]):
 
     def log_likelihood(self, parameters: Tensor, y: Tensor) -> Tensor:
         return categorical.select(parameters, y)
+
+    def held_out_loss(self, parameters: Tensor, y: Tensor, n_rows: int) -> Tensor:
+        return imaginary_mistake(parameters, n_rows) - self.log_likelihood(parameters, y)
 
     def expected_target(self, parameters: Tensor) -> Tensor:
         return parameters.exp()

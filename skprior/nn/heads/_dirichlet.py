@@ -8,7 +8,7 @@ from torch import Tensor
 from skprior.distributions import Dirichlet
 from skprior.distributions.formulas import categorical, dirichlet
 from skprior.nn.heads._base import Head, Widening, in_domain_logit
-from skprior.nn.heads._categorical import tempered_log_proba
+from skprior.nn.heads._categorical import imaginary_mistake, tempered_log_proba
 
 
 class DirichletOutput(NamedTuple):
@@ -42,6 +42,9 @@ class DirichletHead(Head[DirichletOutput]):
 
     def log_likelihood(self, parameters: DirichletOutput, y: Tensor) -> Tensor:
         return categorical.select(self.expected_target(parameters), y).log()
+
+    def held_out_loss(self, parameters: DirichletOutput, y: Tensor, n_rows: int) -> Tensor:
+        return imaginary_mistake(parameters.log_proba, n_rows) - self.log_likelihood(parameters, y)
 
     def expected_target(self, parameters: DirichletOutput) -> Tensor:
         return dirichlet.mean(parameters.concentration)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from skprior.distributions import GaussianEnsemble
 from skprior.distributions.formulas import gaussian
-from skprior.nn.heads._base import Head, Widening, positive_scale
+from skprior.nn.heads._base import RegressionHead, Widening
 
 
 class Mixture(NamedTuple):
@@ -18,22 +18,19 @@ class Mixture(NamedTuple):
     scale: Tensor
 
 
-class GaussianMixtureHead(Head[Mixture]):
+class GaussianMixtureHead(RegressionHead[Mixture]):
     """Gaussian components, whose scales vary by row and whose one correlation matrix does not.
 
     A full covariance for each row, member and component would not fit in memory for many targets.
     """
 
-    scale_floor: Tensor
     correlation: Tensor | None
 
     def __init__(
         self, n_components: int, scale_floor: Tensor, target_shape: tuple[int, ...]
     ) -> None:
-        super().__init__()
-        self.n_components, self.target_shape = n_components, target_shape
-        self.n_targets = self.n_widths = len(scale_floor)
-        self.register_buffer("scale_floor", scale_floor)
+        super().__init__(scale_floor, target_shape)
+        self.n_components = n_components
         self.register_buffer("correlation", None)
 
     def initial_outputs(self) -> Tensor:
@@ -46,13 +43,13 @@ class GaussianMixtureHead(Head[Mixture]):
         size = self.n_components * self.n_targets
         loc, raw_scale, logits, _ = outputs.split([size, size, self.n_components, 1], dim=-1)
         loc, raw_scale = loc.unflatten(-1, shape), raw_scale.unflatten(-1, shape)
-        log_weight, floor = logits.log_softmax(-1), self.scale_floor.to(outputs.dtype)
+        log_weight = logits.log_softmax(-1)
         if widening is not None and widening.ensemble is not None:
             # Narrowing the ensemble also draws its members together.
             means = gaussian.mixture_mean(log_weight.exp(), loc)
             loc = loc + ((means - means.mean(0)) * widening.ensemble.expm1()).unsqueeze(-2)
         log_factor = None if widening is None else widening.total.unsqueeze(-2)
-        return Mixture(log_weight, loc, positive_scale(raw_scale, floor, log_factor))
+        return Mixture(log_weight, loc, self.scale(raw_scale, log_factor))
 
     def log_likelihood(self, parameters: Mixture, y: Tensor) -> Tensor:
         return gaussian.mixture_log_density(y, *parameters)

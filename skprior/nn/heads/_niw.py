@@ -6,29 +6,25 @@ from torch import Tensor
 from skprior.distributions import NormalInverseWishart
 from skprior.distributions._normal_inverse_wishart import PRIOR_DF, PRIOR_KAPPA
 from skprior.distributions.formulas import niw
-from skprior.nn.heads._base import Head, Widening, in_domain_logit, positive_scale
-
+from skprior.nn.heads._base import RegressionHead, Widening, in_domain_logit
 
 # Tails respond less to their log factor than scales do, so it counts for more.
 _TAIL_RATE = 4.0
 
 
-class NIWHead(Head[niw.Parameters]):
+class NIWHead(RegressionHead[niw.Parameters]):
     """A mean, a full covariance, and ``beta * P(in | x)`` observations' worth of belief in them.
 
     Calibration has a width for each target, and a last one that makes the tails heavier.
     """
 
-    scale_floor: Tensor
     below_diagonal: Tensor
 
     def __init__(self, beta: float, scale_floor: Tensor, target_shape: tuple[int, ...]) -> None:
-        super().__init__()
-        self.beta, self.target_shape = beta, target_shape
-        self.n_targets = k = len(scale_floor)
-        self.n_widths = k + 1
+        super().__init__(scale_floor, target_shape)
+        k = self.n_targets
+        self.beta, self.n_widths = beta, k + 1
         rows, columns = torch.tril_indices(k, k, offset=-1)
-        self.register_buffer("scale_floor", scale_floor)
         self.register_buffer("below_diagonal", rows * k + columns)
 
     def initial_outputs(self) -> Tensor:
@@ -44,7 +40,7 @@ class NIWHead(Head[niw.Parameters]):
             log_factor = widening.total[..., :k]
             df = PRIOR_DF + evidence * (-_TAIL_RATE * widening.total[..., k]).exp()
 
-        scale = positive_scale(raw_scale, self.scale_floor.to(outputs.dtype), log_factor)
+        scale = self.scale(raw_scale, log_factor)
         scatter_tril = (scale * df.sqrt().unsqueeze(-1)).unsqueeze(-1)
         if k > 1:
             identity = torch.eye(k, dtype=outputs.dtype, device=outputs.device).flatten()

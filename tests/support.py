@@ -1,0 +1,73 @@
+"""The public estimators, found by discovery, and a problem to try each on."""
+
+import inspect
+from functools import cache
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.metrics import roc_auc_score
+from sklearn.utils import Bunch
+
+import skprior
+
+ESTIMATORS = [
+    cls for _, cls in inspect.getmembers(skprior, inspect.isclass) if issubclass(cls, BaseEstimator)
+]
+CLASSIFIERS = [cls for cls in ESTIMATORS if is_classifier(cls())]
+REGRESSORS = [cls for cls in ESTIMATORS if is_regressor(cls())]
+MEASURES = ["entropy", "variance", "epkl"]
+
+every_estimator = pytest.mark.parametrize("cls", ESTIMATORS)
+every_classifier = pytest.mark.parametrize("cls", CLASSIFIERS)
+every_regressor = pytest.mark.parametrize("cls", REGRESSORS)
+
+
+def quick(cls, **parameters):
+    """A small, briefly trained estimator, for tests that are not about the defaults' quality."""
+    small = {"hidden_layer_sizes": (24,), "max_epochs": 6, "n_members": 3, "random_state": 0}
+    accepted = cls().get_params()
+    return cls(**{name: small[name] for name in small if name in accepted} | parameters)
+
+
+def make_problem(cls, n_rows=300, seed=0):
+    """Four columns in unlike units, one of them skewed, and a noisy target of the right kind."""
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=(n_rows, 4))
+    X = np.column_stack([z[:, 0], 50 + 10 * z[:, 1], np.exp(z[:, 2]), 1e-3 * z[:, 3]])
+    y = 10 * np.sin(z[:, 0]) + 6 * z[:, 1] + rng.normal(0, 3, n_rows)
+    return X, (np.digitize(y, [-4, 4]) if cls in CLASSIFIERS else y)
+
+
+@cache
+def fitted_with_defaults(cls):
+    """Shared between tests, which must not change it."""
+    X, y = make_problem(cls, 2000)
+    X_test, y_test = make_problem(cls, 3000, seed=1)
+    return Bunch(model=cls(random_state=0).fit(X, y), X=X, y=y, X_test=X_test, y_test=y_test)
+
+
+def answers(model, X):
+    """The predicted numbers for each row, side by side."""
+    prediction = model.predict_proba(X) if is_classifier(model) else model.predict(X)
+    return np.column_stack([prediction, *model.predict_uncertainty(X).values()])
+
+
+def detection_auroc(model, familiar, unfamiliar, measure=None):
+    """How well knowledge uncertainty tells the two apart."""
+    scores = [model.predict_uncertainty(X, measure).knowledge for X in (familiar, unfamiliar)]
+    return roc_auc_score(np.repeat([0, 1], list(map(len, scores))), np.concatenate(scores))
+
+
+def coverage(model, X, y, confidence_level=0.9):
+    low, high = np.moveaxis(model.predict_interval(X, confidence_level), -1, 0)
+    return ((low <= y) & (y <= high)).mean(axis=0)
+
+
+def move_one_cell(X, distance, X_train):
+    """Each row with one varying column moved ``distance`` standard deviations, up or down."""
+    rng, moved = np.random.default_rng(0), X.astype(np.float64)
+    columns = rng.choice(np.flatnonzero(np.ptp(X_train, axis=0)), len(X))
+    shift = distance * X_train.std(axis=0)[columns] * rng.choice([-1, 1], len(X))
+    moved[np.arange(len(X)), columns] += shift
+    return moved

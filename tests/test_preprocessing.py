@@ -1,0 +1,72 @@
+"""Scaling, grouping of repeats, and identifier columns."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from skprior.preprocessing import (
+    FeatureScaler,
+    TargetScaler,
+    encode_groups,
+    resolve_ignored_columns,
+)
+
+
+def test_float32_features_are_centred_before_they_are_rounded():
+    seconds = np.arange(100.0)[:, None]
+    none = np.zeros(1, dtype=bool)
+    plain, timestamps = (
+        FeatureScaler.fit(X, none).transform(X) for X in (seconds, seconds + 1.7e9)
+    )
+    assert_allclose(timestamps.float(), plain, atol=1e-6)
+
+
+def test_rounding_error_does_not_make_a_constant_column_vary():
+    X = np.array([[0.3], [0.1 + 0.2], [0.3]])
+    features = FeatureScaler.fit(X, np.zeros(1, dtype=bool)).transform(np.vstack([X, [[0.31]]]))
+    assert_array_equal(features.flatten() != 0, [False, False, False, True])
+
+
+@pytest.mark.parametrize("stray", [[], [3.01], [0.1 + 0.2, 0.3]])
+def test_the_grid_of_a_target_survives_stray_values(stray):
+    y = np.append(np.tile(np.arange(1.0, 11), 20), stray)[:, None]
+    scaler = TargetScaler.fit(y)
+    assert_allclose(scaler.scale_floor * scaler.std * np.sqrt(2 * np.pi), 1, atol=0.011)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [np.random.default_rng(0).lognormal(0, 2, 5000), np.append(np.zeros(5000), [3e3, 8e3, 1e6])],
+    ids=["heavy tail", "mostly zero"],
+)
+def test_large_ordinary_targets_are_kept(y):
+    scaler = TargetScaler.fit(y[:, None])
+    assert_allclose(scaler.transform(y[:, None])[:, 0] * scaler.std + scaler.mean, y, atol=1e-6)
+
+
+def test_copies_join_the_users_groups():
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    X[39] = X[0]
+    groups = encode_groups(X, np.zeros(40), groups=np.arange(40) // 2)
+    assert len(set(groups[[0, 1, 38, 39]])) == 1
+    assert set(groups) == set(range(19))
+
+
+def test_rows_that_repeat_by_chance_are_not_copies():
+    X = np.random.default_rng(0).integers(4, size=(1000, 3))
+    assert len(set(encode_groups(X, X[:, 0] % 2, groups=None))) == 1000
+
+
+def test_an_identifier_needs_the_name_and_the_values_of_one():
+    counter = np.arange(10.0)
+    columns = {
+        "Id": (counter, True),
+        "userId": (counter, True),
+        "order ID": (counter, True),
+        "humid": (counter, False),
+        "VALID": (counter, False),
+        "shop_id": (counter % 2, False),
+        "drain_id": (counter / 3, False),
+    }
+    values, expected = zip(*columns.values(), strict=True)
+    assert_array_equal(resolve_ignored_columns("auto", np.column_stack(values), columns), expected)
