@@ -112,7 +112,7 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
 
     def _usual_outlier_weight(self) -> float:
         # In reverse KL a label counts beta times, which drowns an outlier (section 4.2.3).
-        return 10.0 if issubclass(_LOSSES[self.loss], losses.ReverseKL) else 1.0
+        return 10.0 if self.loss in ("reverse_kl", "nll_bound") else 1.0
 
     def _make_head_and_loss(self, rows: Rows) -> tuple[DirichletHead, losses.Loss]:
         beta = self.target_concentration

@@ -1,19 +1,33 @@
-"""What each method minimises: one term on the data and one on outliers (eq. 3.25 and 4.40).
+"""What each method minimises, on labelled rows and on outliers (eq. 3.25 and 4.40).
 
-Each term takes a head's parameters and gives a value for every member and row.
+An outlier is a row with another target, so one evaluation serves both kinds.
 """
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from skprior.distributions._normal_inverse_wishart import standard_prior
 from skprior.distributions._regression import PRIOR_STD
-from skprior.distributions.formulas import categorical, dirichlet, gaussian, niw
+from skprior.distributions.formulas import dirichlet, gaussian, niw
 from skprior.nn.heads import DirichletOutput, Mixture
+
+
+class Targets(NamedTuple):
+    """``y`` is zero for outliers. ``is_data`` is 1 or 0 for each row, or None if all are data."""
+
+    y: Tensor
+    is_data: Tensor | None
+
+    def labels(self, like: Tensor, for_outliers: float = 0.0) -> Tensor:
+        """One-hot rows shaped ``like``, except that an outlier's is constant."""
+        one_hot = torch.zeros_like(like).scatter_(-1, self.y.unsqueeze(-1), 1.0)
+        if self.is_data is None:
+            return one_hot
+        return one_hot.masked_fill_((self.is_data == 0).unsqueeze(-1), for_outliers)
 
 
 class Loss(ABC):
@@ -23,12 +37,8 @@ class Loss(ABC):
     classifies_outliers = False
 
     @abstractmethod
-    def on_data(self, parameters: Any, y: Tensor) -> Tensor:
-        """The loss on labelled rows."""
-
-    @abstractmethod
-    def on_outliers(self, parameters: Any) -> Tensor:
-        """The loss on rows to be unsure about."""
+    def __call__(self, parameters: Any, targets: Targets) -> Tensor:
+        """The loss of each member on each row, given what its head output."""
 
 
 @dataclass
@@ -37,11 +47,8 @@ class CrossEntropy(Loss):
 
     classifies_outliers: bool
 
-    def on_data(self, parameters: Tensor, y: Tensor) -> Tensor:
-        return -categorical.select(parameters, y)
-
-    def on_outliers(self, parameters: Tensor) -> Tensor:
-        return -parameters.mean(-1)
+    def __call__(self, log_proba: Tensor, targets: Targets) -> Tensor:
+        return -(targets.labels(log_proba, 1 / log_proba.shape[-1]) * log_proba).sum(-1)
 
 
 @dataclass
@@ -50,67 +57,63 @@ class MixtureLikelihood(Loss):
 
     classifies_outliers: bool
 
-    def on_data(self, parameters: Mixture, y: Tensor) -> Tensor:
-        return -gaussian.mixture_log_density(y, *parameters)
-
-    def on_outliers(self, parameters: Mixture) -> Tensor:
-        log_weight, loc, scale = parameters
+    def __call__(self, mixture: Mixture, targets: Targets) -> Tensor:
+        on_data = gaussian.mixture_log_density(targets.y, *mixture)
+        if targets.is_data is None:
+            return -on_data
+        log_weight, loc, scale = mixture
         mean, std = loc.new_zeros(()), loc.new_full((), PRIOR_STD)
-        return -(log_weight.exp() * gaussian.expected_log_density(mean, std, loc, scale)).sum(-1)
+        by_component = gaussian.expected_log_density(mean, std, loc, scale)
+        return -torch.where(
+            targets.is_data == 1, on_data, (log_weight.exp() * by_component).sum(-1)
+        )
 
 
 @dataclass
 class DirichletLoss(Loss):
-    """A loss against the target Dirichlets of eq. 4.24, for a target concentration ``beta``."""
+    """A loss for a Dirichlet network whose target concentration is ``beta``."""
 
     beta: float
 
-    def target(self, alpha: Tensor, y: Tensor) -> Tensor:
-        """``beta`` observations of the label, on top of a flat Dirichlet."""
-        return torch.ones_like(alpha).scatter(-1, y.unsqueeze(-1), 1 + self.beta)
+    def target(self, alpha: Tensor, targets: Targets) -> Tensor:
+        """A flat Dirichlet, after ``beta`` observations of the label if there is one (eq. 4.24)."""
+        return 1 + self.beta * targets.labels(alpha)
 
 
 class ReverseKL(DirichletLoss):
     """KL from the model to the target (eq. 4.31, 4.33), over ``beta`` to be of log loss's size."""
 
-    def on_data(self, parameters: DirichletOutput, y: Tensor) -> Tensor:
-        alpha = parameters.concentration
-        return dirichlet.kl_divergence(alpha, self.target(alpha, y)) / self.beta
-
-    def on_outliers(self, parameters: DirichletOutput) -> Tensor:
-        return -dirichlet.differential_entropy(parameters.concentration) / self.beta
-
-
-class LikelihoodBound(ReverseKL):
-    """Jensen's bound on the log loss (eq. 4.19). Outliers are treated as in reverse KL."""
-
-    def on_data(self, parameters: DirichletOutput, y: Tensor) -> Tensor:
-        return -categorical.select(dirichlet.expected_log(parameters.concentration), y)
+    def __call__(self, output: DirichletOutput, targets: Targets) -> Tensor:
+        alpha = output.concentration
+        return dirichlet.kl_divergence(alpha, self.target(alpha, targets)) / self.beta
 
 
 class ForwardKL(DirichletLoss):
     """KL from the target to the model (eq. 4.25, 4.32)."""
 
-    def on_data(self, parameters: DirichletOutput, y: Tensor) -> Tensor:
-        alpha = parameters.concentration
-        return dirichlet.kl_divergence(self.target(alpha, y), alpha)
+    def __call__(self, output: DirichletOutput, targets: Targets) -> Tensor:
+        alpha = output.concentration
+        return dirichlet.kl_divergence(self.target(alpha, targets), alpha)
 
-    def on_outliers(self, parameters: DirichletOutput) -> Tensor:
-        alpha = parameters.concentration
-        return dirichlet.kl_divergence(torch.ones_like(alpha), alpha)
+
+class LikelihoodBound(DirichletLoss):
+    """Jensen's bound on the log loss (eq. 4.19). Outliers are treated as in reverse KL."""
+
+    def __call__(self, output: DirichletOutput, targets: Targets) -> Tensor:
+        alpha = output.concentration
+        bound = -(targets.labels(alpha) * dirichlet.expected_log(alpha)).sum(-1)
+        if targets.is_data is None:
+            return bound
+        return bound - (1 - targets.is_data) * dirichlet.differential_entropy(alpha) / self.beta
 
 
 class DirichletCrossEntropy(DirichletLoss):
     """A softmax with an in-domain output (eq. 3.24), whose Dirichlet is only reported."""
 
     classifies_outliers = True
-    _softmax_loss = CrossEntropy(classifies_outliers)
 
-    def on_data(self, parameters: DirichletOutput, y: Tensor) -> Tensor:
-        return self._softmax_loss.on_data(parameters.log_proba, y)
-
-    def on_outliers(self, parameters: DirichletOutput) -> Tensor:
-        return self._softmax_loss.on_outliers(parameters.log_proba)
+    def __call__(self, output: DirichletOutput, targets: Targets) -> Tensor:
+        return CrossEntropy(self.classifies_outliers)(output.log_proba, targets)
 
 
 @dataclass
@@ -119,12 +122,10 @@ class NIWReverseKL(Loss):
 
     beta: float
 
-    def on_data(self, parameters: niw.Parameters, y: Tensor) -> Tensor:
-        prior = standard_prior(y.shape[-1], like=y)
-        no_scatter = prior.scatter_tril[:, :0]
-        target = niw.Parameters(y, no_scatter, prior.kappa + self.beta, prior.nu + self.beta)
+    def __call__(self, parameters: niw.Parameters, targets: Targets) -> Tensor:
+        y, is_data = targets
+        is_data = y.new_ones(()) if is_data is None else is_data
+        prior, evidence = standard_prior(parameters.n_targets, like=y), self.beta * is_data
+        scatter_tril = (1 - is_data)[..., None, None] * prior.scatter_tril
+        target = niw.Parameters(y, scatter_tril, prior.kappa + evidence, prior.nu + evidence)
         return niw.reverse_kl(parameters, target) / self.beta
-
-    def on_outliers(self, parameters: niw.Parameters) -> Tensor:
-        prior = standard_prior(parameters.n_targets, like=parameters.loc)
-        return niw.reverse_kl(parameters, prior) / self.beta

@@ -55,8 +55,9 @@ class Cells:
     basis : Tensor of shape (n_features, n_dimensions)
     leftover_precision : float
         Inverse of the variance outside the subspace, or 0 if it is the whole space.
-    whitener, offset : Tensor of shape (n_dimensions, n_cells * n_dimensions) and (last axis,)
-        Together they standardise a point for all the cells in one product.
+    whitener : Tensor of shape (n_dimensions, n_dimensions * n_cells)
+    offset : Tensor of shape (n_dimensions * n_cells,)
+        With ``whitener``, it standardises a point for all the cells in one product.
     log_det : Tensor of shape (n_cells,)
     """
 
@@ -86,9 +87,10 @@ class Cells:
         tril = np.linalg.cholesky(covariance + _RIDGE * np.eye(n_dimensions))
 
         whitener = np.linalg.inv(tril).mT
-        offset = -(centres[:, None] @ whitener).ravel()
+        offset = -(centres[:, None] @ whitener)[:, 0].T.ravel()
         log_det = 2 * np.log(tril.diagonal(axis1=1, axis2=2)).sum(1)
-        arrays = map(torch.from_numpy, (np.hstack(list(whitener)), offset, log_det))
+        by_dimension = whitener.transpose(1, 2, 0).reshape(n_dimensions, -1)
+        arrays = map(torch.from_numpy, (by_dimension, offset, log_det))
         return cls(torch.from_numpy(mean), torch.from_numpy(basis), leftover_precision, *arrays)
 
     def score(self, features: Tensor) -> Tensor:
@@ -97,7 +99,7 @@ class Cells:
         centred = features - self.mean.to(dtype)
         point = centred @ self.basis.to(dtype)
         standardised = torch.addmm(self.offset.to(dtype), point, self.whitener.to(dtype))
-        distance = standardised.square_().unflatten(1, (len(self.log_det), -1)).sum(2)
+        distance = standardised.square_().unflatten(1, (-1, len(self.log_det))).sum(1)
         score = (distance + self.log_det.to(dtype)).amin(1)
         if self.leftover_precision:
             leftover = centred - point @ self.basis.T.to(dtype)

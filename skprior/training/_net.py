@@ -49,17 +49,15 @@ class MemberNet(NeuralNet):
         super().on_epoch_begin(net, **kwargs)
 
     def infer(self, x: Inputs, **fit_params: Any) -> tuple[Tensor, Tensor]:
-        """Outputs for the data and for the outliers."""
+        """Outputs for the labelled rows, which callbacks score, and for all rows."""
         outputs = self.module_(x.features)
-        if outputs.shape[1] == len(x):  # slicing would cost a copy on the way back
-            return outputs, outputs.detach()[:, :0]
-        return outputs[:, : len(x)], outputs[:, len(x) :]
+        return outputs[:, : len(x)], outputs
 
     def get_loss(
         self, y_pred: tuple[Tensor, Tensor], y_true: Tensor, X: Inputs, training: bool = False
     ) -> Tensor:
         """The objective, averaged over the members."""
-        return self.criterion_(*y_pred, y_true.unflatten(0, X.weights.shape), X.weights)
+        return self.criterion_(y_pred[1], y_true.unflatten(0, X.weights.shape), X.weights)
 
     def _expected_targets(self, X: MemberRows) -> NDArray:
         head = self.module_.head

@@ -1,26 +1,34 @@
 """A head and a loss, as the single number that skorch minimises."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from skprior.nn.heads import Head, in_domain_logit
-from skprior.nn.losses import Loss
+from skprior.nn.losses import Loss, Targets
 
 
 class Objective(nn.Module):
-    """The weighted loss on the data plus ``ood_weight`` times that on outliers (eq. 3.25)."""
+    """The weighted mean loss on the data plus ``ood_weight`` times that on outliers (eq. 3.25)."""
 
     def __init__(self, head: Head, loss: Loss, ood_weight: float) -> None:
         super().__init__()
         self.head, self.loss, self.ood_weight = head, loss, ood_weight
 
-    def forward(self, on_data: Tensor, on_outliers: Tensor, y: Tensor, weights: Tensor) -> Tensor:
-        per_row = self.loss.on_data(self.head(on_data), y)
-        if not on_outliers.shape[1]:
-            return (per_row * weights).mean()
+    def forward(self, outputs: Tensor, y: Tensor, weights: Tensor) -> Tensor:
+        """Rows of ``outputs`` beyond those that have a target and a weight are outliers."""
+        n_members, n_rows = weights.shape
+        n_outliers = outputs.shape[1] - n_rows
+        if not n_outliers:
+            return (self.loss(self.head(outputs), Targets(y, None)) * weights).mean()
 
-        per_outlier = self.loss.on_outliers(self.head(on_outliers))
+        y = torch.cat([y, y.new_zeros(n_members, n_outliers, *y.shape[2:])], dim=1)
+        is_data = torch.cat([weights.new_ones(n_rows), weights.new_zeros(n_outliers)])
+        losses = self.loss(self.head(outputs), Targets(y, is_data))
         if self.loss.classifies_outliers:
-            per_row = per_row + self.ood_weight * softplus(-in_domain_logit(on_data))
-            per_outlier = per_outlier + softplus(in_domain_logit(on_outliers))
-        return (per_row * weights).mean() + self.ood_weight * per_outlier.mean()
+            logit = in_domain_logit(outputs)
+            on_data, on_outliers = self.ood_weight * softplus(-logit), softplus(logit)
+            losses = losses + torch.lerp(on_outliers, on_data, is_data)
+
+        outlier_weights = weights.new_full((n_members, n_outliers), self.ood_weight / n_outliers)
+        return (losses * torch.cat([weights / n_rows, outlier_weights], dim=1)).sum(1).mean()

@@ -46,7 +46,8 @@ def test_class_overlap_is_data_uncertainty_and_distance_is_knowledge_uncertainty
 
 @pytest.mark.parametrize("loss", ["reverse_kl", "nll_bound", "cross_entropy"])
 def test_sound_losses_recover_the_true_data_uncertainty(loss):
-    model = on_three_classes(DirichletPriorNetworkClassifier, loss=loss)
+    model = DirichletPriorNetworkClassifier(loss=loss, random_state=0)
+    model.fit(*make_three_classes(6000, random_state=0))
     X, _ = make_three_classes(random_state=1)
     u, truth = model.predict_uncertainty(X), three_classes_truth(X).uncertainty()
     assert np.abs(u.data - truth.data).mean() < 0.1

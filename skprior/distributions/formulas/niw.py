@@ -59,31 +59,22 @@ def expected_pairwise_kl(p: Parameters) -> Tensor:
 
 def differential_entropy(p: Parameters) -> Tensor:
     """Entropy of the distribution itself: the sum of eq. A.17 and A.18."""
-    k = p.n_targets
-    return (
-        _half_degrees(p).lgamma().sum(-1)
-        + k * (k - 1) / 4 * math.log(math.pi)
-        + k / 2 * (p.nu + 1 + LOG_2PI - p.kappa.log())
-        + (p.nu + k + 2) / 2 * expected_log_det(p)
-        - p.nu / 2 * (_log_det(p) - k * math.log(2))
-    )
+    return _entropy_remainder(p) + (p.nu + p.n_targets + 2) / 2 * expected_log_det(p)
 
 
 def reverse_kl(p: Parameters, target: Parameters) -> Tensor:
-    """KL(p || target) less the target's log normaliser (eq. 4.41 and 4.42).
+    """KL(p || target) less the target's log normaliser: eq. 4.42 less the entropy.
 
-    Leaving that constant out admits the improper target that one observation gives. The target's
-    scatter factor may have any number of columns, and none for a scatter of zero.
+    Leaving that constant out admits the improper target, of zero scatter, that one y gives.
     """
     offset = (p.loc - target.loc) * target.kappa.sqrt().unsqueeze(-1)
     scatter = target.scatter_tril.expand(*offset.shape, -1)
     misfit = _whitened_square(p, torch.cat([offset.unsqueeze(-1), scatter], -1))
-    cross_entropy = (
-        (target.nu + p.n_targets + 2) * expected_log_det(p)
+    return (
+        (target.nu - p.nu) * expected_log_det(p)
         + p.n_targets * target.kappa / p.kappa
         + p.nu * misfit
-    ) / 2
-    return cross_entropy - differential_entropy(p)
+    ) / 2 - _entropy_remainder(p)
 
 
 def predictive_df(p: Parameters) -> Tensor:
@@ -105,6 +96,17 @@ def predictive_log_density(p: Parameters, y: Tensor) -> Tensor:
         - (predictive_df(p) / 2).lgamma()
         - (p.n_targets * (math.pi * widening).log() + _log_det(p)) / 2
         - (p.nu + 1) / 2 * distance.log1p()
+    )
+
+
+def _entropy_remainder(p: Parameters) -> Tensor:
+    """The entropy, less its term in `expected_log_det`, most of which cancels in a divergence."""
+    k = p.n_targets
+    return (
+        _half_degrees(p).lgamma().sum(-1)
+        + p.nu / 2 * (k * (1 + math.log(2)) - _log_det(p))
+        - k / 2 * p.kappa.log()
+        + (k / 2 * (1 + LOG_2PI) + k * (k - 1) / 4 * math.log(math.pi))
     )
 
 
