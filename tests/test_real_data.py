@@ -1,0 +1,57 @@
+"""The defaults on public tables that the repository does not ship (see docs/results.md)."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.metrics import log_loss
+from sklearn.model_selection import train_test_split
+
+from skprior.metrics import nll_scorer
+from tests.support import (
+    coverage,
+    detection_auroc,
+    every_classifier,
+    every_regressor,
+    move_one_cell,
+)
+
+FOLDER = Path(os.environ.get("SKPRIOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
+pytestmark = [
+    pytest.mark.shared_data,
+    pytest.mark.skipif(not FOLDER.is_dir(), reason="set SKPRIOR_DATA to the public tables"),
+]
+
+
+def load(name):
+    data = np.load(FOLDER / f"{name}.npz")
+    return train_test_split(data["X"], data["y"], random_state=0)
+
+
+def assert_guard_is_sharp_and_cheap(model, X, X_test, y, y_test):
+    assert detection_auroc(model, X_test, 100 * X_test) >= 0.99
+    assert detection_auroc(model, X_test, move_one_cell(X_test, 100, X)) >= 0.99
+    unguarded = clone(model).set_params(ood_guard=False).fit(X, y)
+    assert nll_scorer(model, X_test, y_test) > nll_scorer(unguarded, X_test, y_test) - 0.01
+
+
+@every_regressor
+def test_regressors_on_concrete(cls):
+    X, X_test, y, y_test = data = load("regression/concrete")
+    model = cls(random_state=0).fit(X, y)
+    trees = HistGradientBoostingRegressor(random_state=0).fit(X, y)
+    assert model.score(X_test, y_test) > trees.score(X_test, y_test) - 0.05
+    assert 0.85 <= coverage(model, X_test, y_test) <= 0.95
+    assert_guard_is_sharp_and_cheap(model, *data)
+
+
+@every_classifier
+def test_classifiers_on_spambases_heavy_tailed_columns(cls):
+    X, X_test, y, y_test = data = load("classification/spambase")
+    model = cls(random_state=0).fit(X, y)
+    trees = HistGradientBoostingClassifier(random_state=0).fit(X, y)
+    assert -nll_scorer(model, X_test, y_test) < 1.25 * log_loss(y_test, trees.predict_proba(X_test))
+    assert_guard_is_sharp_and_cheap(model, *data)
