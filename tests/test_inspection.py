@@ -88,7 +88,8 @@ def test_a_log_transform_gives_the_log_normal():
     assert_allclose(distribution.uncertainty().total, expected.entropy())
     assert stats.kstest(distribution.sample(2000, 0)[:, 1], stats.lognorm(1).cdf).pvalue > 0.01
     assert_array_equal(distribution.cdf(-1), 0)
-    assert_array_equal(distribution.logpdf(-1), -np.inf)
+    with pytest.raises(ValueError, match="y = -1 has no finite density"):
+        distribution.logpdf(-1)
     restored = pickle.loads(pickle.dumps(distribution[1:]))
     assert_allclose(restored.ppf(0.5), np.exp(centres[1:]))
 
@@ -130,7 +131,27 @@ def test_mass_beyond_a_square_roots_range_sits_at_zero(centre):
     expected = np.maximum(stats.norm(centre).ppf(levels), 0) ** 2
     assert_allclose(distribution.ppf(levels)[0], expected, atol=1e-20)
     assert_allclose(distribution.cdf(0), stats.norm(centre).cdf(0))
-    assert np.isfinite(distribution.logpdf(0.0))
+    with pytest.raises(ValueError, match="no finite density"):
+        distribution.logpdf(0.0)
+
+
+def test_a_pole_in_the_inverse_does_not_blow_up_the_answers():
+    box_cox = {
+        "func": lambda y: special.boxcox(y, -1),
+        "inverse_func": lambda z: special.inv_boxcox(z, -1),
+    }
+    distribution = through([-1.0], **box_cox)  # 2% of its mass lies beyond the pole at 1
+    assert_allclose(
+        distribution.ppf([0.5, 0.9, 0.999]), [[0.5, 1 / (2 - stats.norm.ppf(0.9)), 1000]]
+    )
+    assert distribution.crps(0.5) < 1
+
+
+def test_tied_values_of_a_quantile_transform_have_no_density():
+    counts = np.repeat([0.0, 1, 2, 3], 25)
+    distribution = through([0.5], counts, transformer=QuantileTransformer(n_quantiles=100))
+    with pytest.raises(ValueError, match="flat"):
+        distribution.logpdf(1.0)
 
 
 @every_regressor
@@ -155,7 +176,7 @@ def test_scikit_learns_transformers_give_ordered_finite_answers(cls, transformer
     assert (np.diff(quantiles) >= 0).all()
     medians = model.transformer_.inverse_transform(inner.predict_quantiles(X_new, [0.5])[..., 0])
     assert_allclose(quantiles[..., 1], medians)
-    assert np.isfinite(distribution[:20].logpdf(y[:20])).all()
+    assert np.isfinite(distribution.logpdf(np.tile(y.mean(axis=0), (len(X_new), 1)))).all()
     u = predict_uncertainty(model, X_new)
     assert np.isfinite(u.data).all()
     assert_allclose(u.knowledge, inner.predict_uncertainty(X_new, "entropy").knowledge)

@@ -88,8 +88,17 @@ def test_ordinary_new_rows_are_familiar_and_a_wild_cell_is_not(draw):
     assert_array_equal(prior_weight(X, X_new), 1)
 
 
-def test_a_rare_class_far_from_the_rest_is_familiar():
+@pytest.mark.parametrize("n_rows", [300, 5000])
+@pytest.mark.parametrize("sentinel", [-999, 999_999])
+def test_a_stray_training_row_does_not_blind_the_guard(n_rows, sentinel):
+    X = np.random.default_rng(0).normal(size=(n_rows, 4))
+    X[0] = sentinel
+    assert_array_equal(prior_weight(X, 100 * np.vstack([np.eye(4), -np.eye(4)])), 1)
+
+
+@pytest.mark.parametrize("distance", [10, 1000])
+def test_a_rare_class_far_from_the_rest_is_familiar(distance):
     rng = np.random.default_rng(0)
     labels = (np.arange(40_000) % 1000 == 0).astype(int)
-    X, X_new = rng.normal(size=(2, 40_000, 5)) + 10 * labels[:, None]
+    X, X_new = rng.normal(size=(2, 40_000, 5)) + distance * labels[:, None]
     assert prior_weight(X, X_new[labels == 1], labels).mean() < 0.05

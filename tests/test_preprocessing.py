@@ -21,6 +21,12 @@ def test_float32_features_are_centred_before_they_are_rounded():
     assert_allclose(timestamps.float(), plain, atol=1e-6)
 
 
+@pytest.mark.parametrize("origin", [0, 1.7e9])
+def test_a_departure_from_a_constant_does_not_depend_on_its_origin(origin):
+    scaler = FeatureScaler.fit(np.full((3, 1), float(origin)), np.zeros(1, dtype=bool))
+    assert scaler.transform(np.array([[origin + 0.001]])) > 3
+
+
 def test_rounding_error_does_not_make_a_constant_column_vary():
     X = np.array([[0.3], [0.1 + 0.2], [0.3]])
     features = FeatureScaler.fit(X, np.zeros(1, dtype=bool)).transform(np.vstack([X, [[0.31]]]))
@@ -36,12 +42,41 @@ def test_the_grid_of_a_target_survives_stray_values(stray):
 
 @pytest.mark.parametrize(
     "y",
-    [np.random.default_rng(0).lognormal(0, 2, 5000), np.append(np.zeros(5000), [3e3, 8e3, 1e6])],
-    ids=["heavy tail", "mostly zero"],
+    [
+        np.random.default_rng(0).lognormal(0, 2, 5000),
+        np.append(np.zeros(5000), [3e3, 8e3, 1e6]),
+        np.append(np.zeros(400), np.linspace(50, 50.1, 100)),
+    ],
+    ids=["heavy tail", "mostly zero", "off or on"],
 )
 def test_large_ordinary_targets_are_kept(y):
     scaler = TargetScaler.fit(y[:, None])
     assert_allclose(scaler.transform(y[:, None])[:, 0] * scaler.std + scaler.mean, y, atol=1e-6)
+
+
+def test_a_wild_value_among_a_few_ratings_is_tamed():
+    with pytest.warns(UserWarning, match="1 value"):
+        assert TargetScaler.fit(np.append(np.arange(99) % 3, 1e12)[:, None]).std < 1
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        np.random.default_rng(0).integers(2, size=(300, 10)),
+        np.random.default_rng(0).normal(size=(12, 3)),
+    ],
+    ids=["binary columns", "few rows"],
+)
+def test_many_copies_are_still_found(X):
+    y = np.random.default_rng(1).integers(2, size=len(X))
+    groups = encode_groups(np.repeat(X, 8, axis=0), np.repeat(y, 8), groups=None)
+    assert (groups.reshape(-1, 8) == groups[::8, None]).all()
+
+
+def test_repeated_inputs_with_differing_labels_are_not_copies():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 5))[rng.integers(30, size=1000)]
+    assert len(set(encode_groups(X, rng.random(1000) < 0.2, groups=None))) == 1000
 
 
 def test_copies_join_the_users_groups():

@@ -17,6 +17,7 @@ Function = Callable[[Array], Array]
 _STEPS_FROM_ANCHOR = 2.0 ** np.arange(-20, 101, 0.5)
 _LINEARITY_PROBES = np.array([-1e9, -1e3, -3.0, -0.7, 0.0, 0.4, 1.0, 20.0, 1e9])
 _WARNING_FILTERS_LOCK = threading.Lock()
+_POLE_MARGIN = 1e-3
 _HUGE = 1e150  # leaves room to square
 _ROUNDING = 1e-30  # a turning point at zero is found nearly, not exactly
 
@@ -46,7 +47,7 @@ class MonotoneMap:
         anchor = _find_anchor(to_inner, to_outer, typical)
         _check_targets_stay_apart(to_outer, anchor)
         limits = [_last_monotone(to_outer, anchor, direction) for direction in (-1, 1)]
-        return cls(to_inner, to_outer, np.array(limits))
+        return cls(to_inner, to_outer, _short_of_poles(to_outer, np.array(limits)))
 
     @classmethod
     def linear(cls, scale: Array, shift: Array) -> MonotoneMap:
@@ -69,11 +70,6 @@ class MonotoneMap:
         limits = np.sort(self.outward(self.inner_limits), axis=0)
         return np.where(np.abs(limits) < _ROUNDING, 0.0, limits)
 
-    def reaches(self, y: Array) -> np.ndarray:
-        """Whether each value lies within `outer_limits`."""
-        lowest, highest = self.outer_limits
-        return (y >= lowest) & (y <= highest)
-
     def outward(self, z: Array) -> Array:
         """To the user's scale. The targets are the last axis."""
         return _call(self.to_outer, np.clip(z, *self.inner_limits))
@@ -83,13 +79,11 @@ class MonotoneMap:
         return np.clip(_call(self.to_inner, np.clip(y, *self.outer_limits)), *self.inner_limits)
 
     def log_slope(self, z: Array) -> Array:
-        """Log of the absolute slope of `outward`, by central differences."""
-        z = np.clip(z, *self.inner_limits)
+        """Log of the absolute slope of `outward`, by central differences. NaN where it is flat."""
         step = 1e-5 * np.maximum(np.abs(z), 1e-2)
         low, high = (np.clip(z + offset, *self.inner_limits) for offset in (-step, step))
-        start, end = self.outward(low), self.outward(high)
-        rise = np.maximum(np.abs(end - start), np.spacing(np.abs(end)))
-        return np.log(rise) - np.log(high - low)
+        rise = np.abs(self.outward(high) - self.outward(low))
+        return np.log(np.where(rise > 0, rise, np.nan) / (high - low))
 
 
 def linear_coefficients(function: Function, n_outputs: int) -> tuple[Array, Array] | None:
@@ -165,3 +159,10 @@ def _last_monotone(to_outer: Function, anchor: Array, direction: int) -> Array:
         start, end = (ladder[np.clip(last + k, 0, len(ladder) - 1), targets] for k in (-1, 1))
         ladder = np.linspace(start, end, 129)
     return limit
+
+
+def _short_of_poles(to_outer: Function, limits: Array) -> Array:
+    """At a pole, the last finite value is an accident of rounding, so stop a little before it."""
+    nearby = limits + _POLE_MARGIN * np.abs(limits) * np.array([[1], [-1]])
+    is_pole = np.abs(_probe(to_outer, limits)) > 10 * np.abs(_probe(to_outer, nearby))
+    return np.where(is_pole, nearby, limits)

@@ -25,8 +25,9 @@ def gaussian_nodes(n_dimensions: int) -> tuple[Array, Array]:
     return np.vstack([half, -half]), np.full(2 * len(half), 0.5 / len(half))
 
 
-@cache
-def probability_nodes() -> tuple[Array, Array]:
-    """Gauss-Legendre nodes and weights on (0, 1), for integrals of a quantile function."""
-    nodes, weights = np.polynomial.legendre.leggauss(64)
-    return (nodes + 1) / 2, weights / 2
+def quantile_grid() -> Array:
+    """Equally weighted levels for a mean over quantiles.
+
+    They stop at 0.5% and 99.5%, beyond which a transformed tail may have no finite mean.
+    """
+    return (np.arange(100) + 0.5) / 100

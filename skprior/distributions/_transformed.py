@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from skprior.distributions._base import Array, Measure
 from skprior.distributions._monotone_map import MonotoneMap
-from skprior.distributions._quadrature import probability_nodes
+from skprior.distributions._quadrature import quantile_grid
 from skprior.distributions._regression import RegressionDistribution
 
 
@@ -57,8 +57,13 @@ class TransformedDistribution(RegressionDistribution):
 
     def _logpdf(self, y: Array) -> Array:
         z = self.mapping.inward(y)
-        log_density = self.base._logpdf(z) - self.mapping.log_slope(z).sum(1)
-        return np.where(self.mapping.reaches(y).all(1), log_density, -np.inf)
+        log_slope, (lowest, highest) = self.mapping.log_slope(z), self.mapping.outer_limits
+        if (has_none := np.isnan(log_slope) | (y <= lowest) | (y >= highest)).any():
+            raise ValueError(
+                f"y = {y[has_none][0]:g} has no finite density, because the target transform ends "
+                "or is flat there. Judge this model by CRPS, or use another transform."
+            )
+        return self.base._logpdf(z) - log_slope.sum(1)
 
     def _cdf(self, y: Array) -> Array:
         below = self.base._cdf(self.mapping.inward(y))
@@ -67,9 +72,9 @@ class TransformedDistribution(RegressionDistribution):
         return np.where(y < lowest, 0.0, np.where(y >= highest, 1.0, below))
 
     def _crps(self, y: Array) -> Array:
-        levels, weights = probability_nodes()
+        levels = quantile_grid()
         miss = self._ppf(levels) - y[..., None]
-        return 2 * (((miss > 0) - levels) * miss) @ weights  # twice the mean pinball loss
+        return 2 * (((miss > 0) - levels) * miss).mean(axis=2)  # twice the mean pinball loss
 
     def _ppf(self, q: Array) -> Array:
         z = self.base._ppf(q)
@@ -83,5 +88,6 @@ class TransformedDistribution(RegressionDistribution):
     def _split_information(self, measure: Measure) -> tuple[Array, Array]:
         # An invertible map leaves divergences alone, and adds its mean log slope to entropies.
         data, knowledge = self.base._split_information(measure)
-        levels, weights = probability_nodes()
-        return data + self.mapping.log_slope(self.base._ppf(levels).mT).sum(2) @ weights, knowledge
+        log_slope = self.mapping.log_slope(self.base._ppf(quantile_grid()).mT)
+        where_smooth = np.ma.masked_invalid(log_slope).mean(axis=1).filled(0.0)
+        return data + where_smooth.sum(axis=1), knowledge

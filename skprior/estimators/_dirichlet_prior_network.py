@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from torch import Tensor
+
 from skprior.estimators._parameters import Auto, Recipe, check_choice, check_number, is_auto
 from skprior.estimators._tasks import NetworkClassifier
 from skprior.nn import losses
@@ -15,8 +17,6 @@ _LOSSES: dict[str, type[losses.DirichletLoss]] = {
     "nll_bound": losses.LikelihoodBound,
     "cross_entropy": losses.DirichletCrossEntropy,
 }
-# No probability can exceed (beta + 1) / (beta + n_classes), so beta has to grow with the classes.
-_CONCENTRATION_PER_CLASS = 50.0
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -35,14 +35,15 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
         ``"cross_entropy"`` trains a softmax and a separate in-domain probability.
     target_concentration : float or "auto", default="auto"
         The evidence that a familiar row carries. No probability exceeds
-        ``(target_concentration + 1) / (target_concentration + n_classes)``. "auto" is 50 a class.
+        ``(target_concentration + 1) / (target_concentration + n_classes)``. "auto" is 50 for each
+        class, and more for a large table or a rare class.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
         Units in each hidden layer. "auto" is (256, 256).
     feature_embedding : {"auto", "periodic", None}, default="auto"
         Learned cosines of each column. "auto" leaves them out above 256 columns.
-    dropout : float, default=0.1
+    dropout : float, default=0.2
         Share of hidden units dropped in each training step.
-    learning_rate : float, default=0.005
+    learning_rate : float, default=0.01
         AdamW's peak rate, which falls to zero by the last epoch.
     weight_decay : float, default=0.1
         AdamW's decay of the layers' weights.
@@ -98,8 +99,7 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
 
     loss: Literal["reverse_kl", "forward_kl", "nll_bound", "cross_entropy"] = "reverse_kl"
     target_concentration: float | Auto = "auto"
-    learning_rate: float = 0.005
-    dropout: float = 0.1
+    dropout: float = 0.2
     weight_decay: float = 0.1
 
     _recipe = Recipe((256, 256), frequency_scale=0.3, n_steps=1500, batch_size=64)
@@ -115,8 +115,19 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
         return 10.0 if self.loss in ("reverse_kl", "nll_bound") else 1.0
 
     def _make_head_and_loss(self, rows: Rows) -> tuple[DirichletHead, losses.Loss]:
-        beta = self.target_concentration
+        frequencies, beta = self._class_frequencies(rows), self.target_concentration
         if beta == "auto":
-            beta = _CONCENTRATION_PER_CLASS * len(self.classes_)
-        head = DirichletHead(self._class_frequencies(rows), beta, bounded=self.loss != "forward_kl")
+            beta = _usual_concentration(len(rows.targets), frequencies)
+        head = DirichletHead(frequencies, beta, bounded=self.loss != "forward_kl")
         return head, _LOSSES[self.loss](float(beta))
+
+
+def _usual_concentration(n_rows: int, class_frequencies: Tensor) -> float:
+    """The least beta whose floor on probabilities, about 1 / beta, does little harm.
+
+    A larger one would weaken what the network learns from outliers.
+    """
+    for_many_classes = 50.0 * len(class_frequencies)
+    for_a_rare_class = min(30 / float(class_frequencies.min()), n_rows)
+    for_a_large_table = n_rows / 10
+    return max(for_many_classes, min(max(for_a_rare_class, for_a_large_table), 1e5))

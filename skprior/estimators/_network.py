@@ -100,6 +100,8 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
 
     # Fitting.
 
+    @torch.inference_mode(False)
+    @torch.enable_grad()
     def _fit(self, data: FitInput) -> None:
         rng = np.random.default_rng(self.random_state)
         ood_weight = self._outlier_weight(data.X_ood is not None)
@@ -110,7 +112,7 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
         self._scaler = FeatureScaler.fit(data.X, held_in_range=ignored)
         strata = self._fit_targets(data.y)
         groups = encode_groups(data.X, data.y, data.groups)
-        rows = self._encode(data.X, data.y, data.weights)
+        rows = self._encode(data.X, data.y, data.weights, groups)
         head, loss = self._make_head_and_loss(rows)
 
         # Each stage has its own random stream, so switching one off leaves the others as they were.
@@ -127,7 +129,8 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
         split = self._split(data, strata, groups, split_rng)
         if data.X_val is not None and data.y_val is not None:
             weights = np.full(len(data.X_val), data.weights.mean())
-            validation = self._encode(data.X_val, data.y_val, weights)
+            own_groups = len(groups) + np.arange(len(weights))
+            validation = self._encode(data.X_val, data.y_val, weights, own_groups)
             rows = Rows(*map(torch.cat, zip(rows, validation, strict=True)))
 
         generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
@@ -142,9 +145,11 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
             trusts_network=self.ood_guard and bool(pools) and self._guard_reads_network,
         )
 
-    def _encode(self, X: NDArray, y: NDArray, weights: NDArray) -> Rows:
+    def _encode(self, X: NDArray, y: NDArray, weights: NDArray, groups: NDArray) -> Rows:
         features = self._scaler.transform(X, torch.float32)
-        return Rows(features, self._encode_targets(y), torch.from_numpy(weights))
+        return Rows(
+            features, self._encode_targets(y), torch.from_numpy(weights), torch.from_numpy(groups)
+        )
 
     def _split(
         self, data: FitInput, strata: NDArray, groups: NDArray, rng: np.random.Generator

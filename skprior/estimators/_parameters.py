@@ -100,6 +100,11 @@ class NetworkParameters:
         check_flag("ood_guard", self.ood_guard)
         check_scalar(self.verbose, "verbose", Integral, min_val=0)
         check_scalar(self.callbacks, "callbacks", (list, tuple, type(None)))
+        for callback in self.callbacks or []:
+            if not hasattr(
+                callback[-1] if isinstance(callback, tuple) else callback, "on_epoch_end"
+            ):
+                raise TypeError(f"callbacks must be skorch callbacks; got {callback!r}.")
         resolve_device(self.device)
         for name in ("batch_size", "max_epochs"):
             if not is_auto(getattr(self, name)):

@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from skprior.ood._scores import Cells, Extent
+from skprior.preprocessing._features import uncompressed
+from skprior.preprocessing._wild import tame_limits
 
 _MOST_ROWS = 8000
 _N_FOLDS = 4
+_USUAL_SHARE = 0.1
 # Nearly all ordinary rows are within the edge, and keep their prediction.
 _EDGE_QUANTILE = 0.998
 # A cell may always lie this many standard deviations outside its column's range.
@@ -25,8 +28,8 @@ _LEAST_EDGE = 4.0
 class Familiarity:
     """A model of the training features, with thresholds set on rows that it had not seen.
 
-    Both of its scores grow without bound in every direction, which is what guarantees that a
-    distant row gets the prior.
+    Both of its scores grow in every direction, to far beyond their thresholds. That is what
+    guarantees that a distant row gets the prior.
     """
 
     columns: Tensor
@@ -48,8 +51,10 @@ class Familiarity:
     ) -> Familiarity:
         """Model the ``counted`` columns. ``strata`` are class codes, or zeros."""
         columns = torch.from_numpy(np.flatnonzero(counted))
-        rows = representative_rows(strata, rng)
-        sample, strata = features[rows][:, columns], strata[rows]
+        features = features[:, columns]
+        tame = np.flatnonzero(~_is_stray(features, strata))
+        rows = tame[representative_rows(strata[tame], rng)]
+        sample, strata = features[rows], strata[rows]
         group_ids, groups = np.unique(groups[rows], return_inverse=True)
         if len(group_ids) == 1:
             group_ids = groups = np.arange(len(rows))
@@ -60,13 +65,16 @@ class Familiarity:
             seen, unseen = sample[folds != fold], sample[folds == fold]
             scores.append(Cells.fit(seen, strata[folds != fold], rng).score(unseen))
             overshoots.append(Extent.fit(seen).score(unseen))
-        typical, edge = np.quantile(torch.cat(scores).numpy(), [0.5, _EDGE_QUANTILE])
-        overshoot = np.quantile(torch.cat(overshoots).numpy(), _EDGE_QUANTILE)
+        # Rounded down, so that even in a small table no single row sets a threshold.
+        typical, edge = np.quantile(
+            torch.cat(scores).numpy(), [0.5, _EDGE_QUANTILE], method="lower"
+        )
+        overshoot = np.quantile(torch.cat(overshoots).numpy(), _EDGE_QUANTILE, method="lower")
 
         return cls(
             columns,
             Cells.fit(sample, strata, rng),
-            Extent.fit(features[:, columns]),
+            Extent.fit(features[tame]),
             typical_score=float(typical),
             edge_score=float(max(edge, typical + _LEAST_EDGE)),
             edge_overshoot=float(max(overshoot, _LEAST_OVERSHOOT)),
@@ -90,3 +98,15 @@ def representative_rows(strata: NDArray, rng: np.random.Generator) -> NDArray[np
     sizes = np.bincount(strata)
     chance = np.maximum(_MOST_ROWS / len(strata), min(50, _MOST_ROWS / len(sizes)) / sizes[strata])
     return np.flatnonzero(rng.random(len(strata)) < chance)
+
+
+def _is_stray(features: Tensor, strata: NDArray) -> NDArray[np.bool_]:
+    """Rows with a wild cell, which would make everything nearer than it look familiar."""
+    is_wild = np.zeros(len(features), dtype=bool)
+    for column in features.T:
+        values = uncompressed(column).numpy()
+        low, high = tame_limits(values)
+        is_wild |= (values < low) | (values > high)
+    # Where wild cells are usual, as they may be in a rare class, they are what the data is like.
+    share = np.bincount(strata, is_wild) / np.bincount(strata)
+    return is_wild & (share[strata] < _USUAL_SHARE)

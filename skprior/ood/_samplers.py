@@ -62,7 +62,13 @@ class FactorAnalysisSampler(BaseEstimator):
         check_scalar(n_components, "n_components", Integral, min_val=1)
         # Outliers need only a rough model: stop at a gain of 0.05 nats a cell.
         model = FactorAnalysis(n_components, tol=0.05 * rows.size, iterated_power=1)
-        self.model_ = model.fit(rows)
+        # A trace of noise, because constant or identical columns have no finite likelihood.
+        std = rows.std(axis=0)
+        trace = (
+            1e-6 * np.where(std > 0, std, 1e-3) * np.random.default_rng(0).normal(size=rows.shape)
+        )
+        self.model_ = model.fit(rows - rows[0] + trace)
+        self.model_.mean_ += rows[0]
         return self
 
     def sample(self, n_samples: int, random_state: Seed = None) -> NDArray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -31,6 +31,8 @@ class FeatureScaler:
         Positions of the columns that did not vary.
     low, high : Tensor of shape (n_features,)
         Bounds on the features.
+    precision : float
+        Relative rounding error of the training table's type.
     """
 
     centre: Tensor
@@ -38,6 +40,7 @@ class FeatureScaler:
     constant: Tensor
     low: Tensor
     high: Tensor
+    precision: float
 
     @classmethod
     def fit(cls, X: NDArray, held_in_range: NDArray[np.bool_]) -> FeatureScaler:
@@ -46,18 +49,18 @@ class FeatureScaler:
         constant = (spread == 0).nonzero().flatten()
         spread[constant] = _ABSURD * centre[constant].abs().clamp(min=1)
         limit = torch.full_like(centre, _LIMIT)
-        bounds = torch.stack([-limit, limit])
-        seen = cls(centre, spread, constant, *bounds).transform(np.stack([X.min(0), X.max(0)]))
-        return cls(
-            centre, spread, constant, *torch.where(torch.tensor(held_in_range), seen, bounds)
-        )
+        unheld = cls(centre, spread, constant, -limit, limit, float(np.finfo(X.dtype).eps))
+        low, high = unheld.transform(np.stack([X.min(0), X.max(0)]))
+        held = torch.tensor(held_in_range)
+        return replace(unheld, low=low.where(held, -limit), high=high.where(held, limit))
 
     def transform(self, X: NDArray, dtype: torch.dtype = torch.float64) -> Tensor:
         """Features of shape (n_rows, n_features). They are always centred in float64."""
         z = torch.from_numpy(X - self.centre.numpy()).div_(self.spread)
         if len(self.constant):
             departure = z[:, self.constant]
-            differs = departure.abs() > 1e-13 * self.centre[self.constant].abs().clamp(max=1)
+            rounding = 8 * max(self.precision, float(np.finfo(X.dtype).eps))
+            differs = departure.abs() > rounding * (self.centre / self.spread)[self.constant].abs()
             z[:, self.constant] = differs * (departure + _FIRST_DEPARTURE * departure.sign())
         return z.to(dtype).asinh_().mul_(_GAIN).clamp_(self.low.to(dtype), self.high.to(dtype))
 

@@ -12,11 +12,12 @@ from torch.utils.data import Dataset
 
 
 class Rows(NamedTuple):
-    """Scaled features, encoded targets and sample weights."""
+    """Scaled features, encoded targets, sample weights and group numbers."""
 
     features: Tensor
     targets: Tensor
     weights: Tensor
+    groups: Tensor
 
 
 @dataclass(frozen=True)

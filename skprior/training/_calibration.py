@@ -14,6 +14,8 @@ from skprior.nn.heads import Widening
 from skprior.training._batches import Rows
 
 _LOG_FACTOR_BOUNDS = (-2.0, 8.0)
+# A scale chosen on n rows, at the epoch that suits them best, is too small by about 1 + this / n.
+_OPTIMISM = 3.0
 
 
 def widening_penalty(log_factor: Tensor) -> Tensor:
@@ -40,7 +42,8 @@ def calibrate(network: Network, rows: Rows, held_out: list[NDArray[np.intp]]) ->
 
     member = _minimise(members_nll, network.member_widening.shape)
     network.member_widening.copy_(member)
-    head.fit_held_out(head(own_outputs, Widening(member)), own_y, own_weights)
+    calibrated = head(own_outputs, Widening(member))
+    head.fit_held_out(calibrated, own_y, own_weights)
 
     shared = is_unseen.sum(0) >= 2
     if shared.any():
@@ -49,7 +52,18 @@ def calibrate(network: Network, rows: Rows, held_out: list[NDArray[np.intp]]) ->
                 network, outputs[:, shared], y[shared], weights[shared], is_unseen[:, shared]
             )
         )
-    network.member_widening += head.small_sample_widening(len(positions))
+    if y.is_floating_point():
+        misses = own_y - head.expected_target(calibrated)
+        n_rows = _independent_rows(misses, own_weights, rows.groups[positions][own])
+        network.member_widening += math.log1p(_OPTIMISM / min(n_rows, len(positions)))
+
+
+def _independent_rows(misses: Tensor, weights: Tensor, groups: Tensor) -> float:
+    """How many rows these are worth, given unequal weights and groups that miss the same way."""
+    votes = (misses.sign() * weights.unsqueeze(-1)).flatten(0, 1)
+    _, group = groups.flatten().unique(return_inverse=True)
+    by_group = torch.zeros_like(votes).index_add_(0, group, votes)
+    return float(weights.sum().square() / by_group.square().sum(0).mean())
 
 
 def _ensemble_widening(

@@ -42,7 +42,6 @@ class Schedule:
     verbose: int
 
 
-@torch.enable_grad()
 def train(
     network: Network,
     objective: Objective,
@@ -72,6 +71,7 @@ def train(
         iterator_valid__batch_size=network.block_rows,
         train_split=None if held_out is None else predefined_split(held_out),
         callbacks=_callbacks(schedule, trained_on, held_out),
+        use_caching=True,  # scoring callbacks cannot predict again: each member has its own rows
         device=schedule.device,
         verbose=int(schedule.verbose > 1),
     )

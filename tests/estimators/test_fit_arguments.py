@@ -14,6 +14,7 @@ from skprior.ood import FactorAnalysisSampler
 from tests.support import (
     CLASSIFIERS,
     answers,
+    coverage,
     detection_auroc,
     every_classifier,
     every_estimator,
@@ -57,6 +58,19 @@ def test_repeated_rows_do_not_make_the_model_overconfident(cls, jitter):
         np.log(3) if cls in CLASSIFIERS else np.log(y_test.std() * np.sqrt(2 * np.pi * np.e))
     )
     assert -nll_scorer(model, X_test, rng.permutation(y_test)) < ignorance + 0.25
+
+
+@every_regressor
+def test_a_few_groups_with_their_own_offsets_give_wide_enough_intervals(cls):
+    def draw(n_groups, rng):
+        groups = np.repeat(np.arange(n_groups), 50)
+        X = rng.normal(size=(n_groups, 3))[groups] + 0.3 * rng.normal(size=(len(groups), 3))
+        return X, X[:, 0] + rng.normal(size=n_groups)[groups] + rng.normal(0, 0.3, len(X)), groups
+
+    X_new, y_new, _ = draw(100, np.random.default_rng(99))
+    fits = (draw(8, np.random.default_rng(seed)) for seed in range(10))
+    models = (quick(cls, max_epochs=30).fit(X, y, groups=groups) for X, y, groups in fits)
+    assert np.mean([coverage(model, X_new, y_new) for model in models]) > 0.85
 
 
 @every_regressor
@@ -146,7 +160,8 @@ def test_every_column_may_be_ignored(cls):
         ({}, {"sample_weight": [1, -1] * 10}, "sample_weight must not be negative; row 1"),
         ({}, {"sample_weight": [0] * 20}, "all zero"),
         ({}, {"sample_weight": [1, 1] + [0] * 18}, "at least 3 rows"),
-        ({}, {"sample_weight": [np.nan] * 20}, "sample_weight contains NaN"),
+        ({}, {"sample_weight": [np.nan] * 20}, "sample_weight.*NaN"),
+        ({}, {"sample_weight": 2.0}, "sample_weight must have shape"),
         ({}, {"groups": [1, 2]}, "groups"),
         ({}, {"groups": [1] * 20}, "at least 2 groups"),
         ({}, {"X_val": np.ones((2, 4))}, "together"),

@@ -107,6 +107,12 @@ class TestAnswersAreCalibrated:
         observed, stated = calibration_curve(is_right, confidence, n_bins=4, strategy="quantile")
         assert_allclose(stated, observed, atol=0.05)
 
+    @every_classifier
+    def test_a_rare_class_is_not_overstated(self, cls):
+        X, y = np.random.default_rng(0).normal(size=(4000, 3)), np.arange(4000) % 500 == 0
+        chance = cls(random_state=0).fit(X, y).predict_proba(X)[:, 1]
+        assert 0.001 < np.median(chance) < 0.004
+
     @every_regressor
     @pytest.mark.parametrize("level", [0.5, 0.9])
     def test_intervals_cover_as_stated(self, cls, level):
@@ -192,7 +198,7 @@ class TestARowsAnswerIsItsOwn:
         expected = answers(quick(cls).fit(X, y), X)
         torch.set_default_dtype(torch.float64)
         try:
-            with torch.no_grad():
+            with torch.inference_mode():
                 assert_allclose(answers(quick(cls).fit(X, y), X), expected, rtol=1e-3)
         finally:
             torch.set_default_dtype(torch.float32)
@@ -240,6 +246,11 @@ class TestNeverASilentWrongNumber:
         with pytest.warns(UserWarning, match="1e\\+12"):
             model = quick(cls, max_epochs=20).fit(X, y)
         assert model.score(*make_problem(cls, seed=1)) > 0.8
+
+    @every_estimator
+    def test_identical_rows_give_finite_answers(self, cls):
+        X, y = make_problem(cls)
+        assert np.isfinite(answers(quick(cls).fit(np.ones_like(X), y), X)).all()
 
     @every_regressor
     def test_a_constant_target_is_predicted(self, cls):

@@ -58,7 +58,7 @@ def test_bootstrap_never_draws_a_held_out_row():
 def test_an_epoch_gives_each_member_each_of_its_rows_once():
     ids = torch.arange(30)
     positions = [np.arange(0, 20), np.arange(15, 30)]
-    dataset = MemberRows(Rows(ids[:, None].float(), ids, torch.ones(30)), positions)
+    dataset = MemberRows(Rows(ids[:, None].float(), ids, torch.ones(30), ids), positions)
     seen = [[], []]
     for inputs, y in Batches(dataset, batch_size=6, rng=np.random.default_rng(0)):
         assert torch.equal(inputs.features.flatten(), y.float())

@@ -49,7 +49,7 @@ def test_skorchs_early_stopping_ends_the_fit_and_is_left_unchanged(cls):
 def test_scoring_callbacks_score_the_members(cls, on_train):
     scoring = "accuracy" if cls in CLASSIFIERS else "r2"
     scorers = [
-        callbacks.EpochScoring(scoring, name="epoch_score", on_train=on_train),
+        callbacks.EpochScoring(scoring, name="epoch_score", on_train=on_train, use_caching=False),
         ("named", callbacks.BatchScoring(scoring, name="batch_score", on_train=on_train)),
     ]
     X, y = make_problem(cls, 800)

@@ -1,6 +1,5 @@
 """What training and prediction need from a head."""
 
-import math
 from abc import ABC, abstractmethod
 from typing import Generic, NamedTuple, TypeVar
 
@@ -13,8 +12,6 @@ Parameters = TypeVar("Parameters")
 
 # Outliers can drive an unbounded log scale to overflow.
 _LOG_SCALE_LIMITS = (-14.0, 4.0)
-# A scale chosen on n rows, at the epoch that suits them best, is too small by about 1 + this / n.
-_OPTIMISM = 3.0
 # In nats for each target. Beyond it, a held-out row's loss grows only as its logarithm.
 _SURPRISING_LOSS = 6.0
 
@@ -66,10 +63,6 @@ class Head(nn.Module, ABC, Generic[Parameters]):
         """What stopping and calibration minimise on each of ``n_rows`` held-out rows."""
         return -self.log_likelihood(parameters, y)
 
-    def small_sample_widening(self, n_rows: int) -> float:
-        """Extra width for having been both stopped and calibrated on so few rows."""
-        return 0.0
-
     def fit_held_out(self, parameters: Parameters, y: Tensor, weight: Tensor) -> None:
         """Learn anything else that should come from held-out rows. Most heads need nothing."""
 
@@ -89,9 +82,6 @@ class RegressionHead(Head[Parameters]):
         # A Gaussian's loss is quadratic, so one wild row could outvote all the others.
         loss, knee = -self.log_likelihood(parameters, y), _SURPRISING_LOSS * self.n_targets
         return loss.clamp(max=knee) + knee * (loss.clamp(min=knee) / knee).log()
-
-    def small_sample_widening(self, n_rows: int) -> float:
-        return math.log1p(_OPTIMISM / n_rows)
 
     def scale(self, raw: Tensor, log_factor: Tensor | None) -> Tensor:
         """Standard deviations, which stay above the floor both before and after calibration."""
