@@ -10,6 +10,10 @@ from skprior.distributions.formulas import categorical, dirichlet
 from skprior.nn.heads._base import Head, Widening, in_domain_logit
 from skprior.nn.heads._categorical import imaginary_mistake, tempered_log_proba
 
+# Labels are often learned long before what is familiar. A small charge for doubting held-out rows
+# keeps training going until the precision is learned too.
+_COST_OF_DOUBT = 0.05
+
 
 class DirichletOutput(NamedTuple):
     """The concentrations, and the class probabilities that they were built from."""
@@ -44,7 +48,12 @@ class DirichletHead(Head[DirichletOutput]):
         return categorical.select(self.expected_target(parameters), y).log()
 
     def held_out_loss(self, parameters: DirichletOutput, y: Tensor, n_rows: int) -> Tensor:
-        return imaginary_mistake(parameters.log_proba, n_rows) - self.log_likelihood(parameters, y)
+        loss = imaginary_mistake(parameters.log_proba, n_rows) - self.log_likelihood(parameters, y)
+        if not self.bounded:
+            return loss
+        return loss + _COST_OF_DOUBT * (self.beta / parameters.concentration.sum(-1)).log().clamp(
+            min=0
+        )
 
     def expected_target(self, parameters: DirichletOutput) -> Tensor:
         return dirichlet.mean(parameters.concentration)
