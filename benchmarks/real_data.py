@@ -5,7 +5,6 @@ docs/results.md describes the folder and the columns, and holds the latest outpu
 
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,18 +21,16 @@ CLASSIFIERS = {
     "ensemble": skprior.DeepEnsembleClassifier,
     "Dirichlet": skprior.DirichletPriorNetworkClassifier,
 }
-N_SPLITS = 3
 
 
-def splits(path: Path) -> Iterator[list[np.ndarray]]:
-    """X_train, X_test, y_train and y_test: the published splits if there are any."""
+def load_split(path: Path) -> list[np.ndarray]:
+    """X_train, X_test, y_train and y_test: the first published split, if there is one."""
     data = np.load(path)
     X, y = data["X"], data["y"]
     if "test_indices" in data:
-        for test in data["test_indices"][:N_SPLITS]:
-            yield [np.delete(X, test, axis=0), X[test], np.delete(y, test, axis=0), y[test]]
-    else:
-        yield train_test_split(X, y, stratify=y if "class_names" in data else None, random_state=0)
+        test = data["test_indices"][0]
+        return [np.delete(X, test, axis=0), X[test], np.delete(y, test, axis=0), y[test]]
+    return train_test_split(X, y, stratify=y if "class_names" in data else None, random_state=0)
 
 
 def far_auroc(model: Any, X_train: np.ndarray, X_test: np.ndarray) -> float:
@@ -76,13 +73,13 @@ def print_table(folder: Path, estimators: dict[str, type]) -> None:
     has_header = False
     for path in sorted(folder.glob("*.npz")):
         for name, cls in estimators.items():
-            runs = [measure(cls(random_state=0), split) for split in splits(path)]
+            figures = measure(cls(random_state=0), load_split(path))
             if not has_header:
-                print("\n| data | model |", " | ".join(runs[0]), "|")
-                print("| --- " * (2 + len(runs[0])) + "|")
+                print("\n| data | model |", " | ".join(figures), "|")
+                print("| --- " * (2 + len(figures)) + "|")
                 has_header = True
-            means = (f"{np.mean([run[column] for run in runs]):#.3g}" for column in runs[0])
-            print(f"| {path.stem} | {name} |", " | ".join(means), "|", flush=True)
+            cells = (f"{value:#.3g}" for value in figures.values())
+            print(f"| {path.stem} | {name} |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

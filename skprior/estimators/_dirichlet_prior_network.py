@@ -5,7 +5,8 @@ from typing import Literal
 
 from torch import Tensor
 
-from skprior.estimators._parameters import Auto, Recipe, check_choice, check_number, is_auto
+from skprior.estimators._checks import check_choice, check_number, is_auto
+from skprior.estimators._parameters import Auto, Recipe
 from skprior.estimators._tasks import NetworkClassifier
 from skprior.nn import losses
 from skprior.nn.heads import DirichletHead

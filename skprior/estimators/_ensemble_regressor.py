@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from skprior.estimators._parameters import Recipe, check_count
+from skprior.estimators._checks import check_count
+from skprior.estimators._parameters import Recipe
 from skprior.estimators._tasks import NetworkEnsemble, NetworkRegressor
 from skprior.nn.heads import GaussianMixtureHead
 from skprior.nn.losses import MixtureLikelihood

@@ -104,6 +104,10 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
     @torch.enable_grad()
     def _fit(self, data: FitInput) -> None:
         rng = np.random.default_rng(self.random_state)
+        # Each stage has its own random stream, so switching one off leaves the others as they were.
+        familiarity_rng, outlier_rng, split_rng, training_rng = map(
+            np.random.default_rng, rng.integers(2**63, size=4)
+        )
         ood_weight = self._outlier_weight(data.X_ood is not None)
         samplers = self._samplers(data.X_ood is not None) if ood_weight else []
         names = getattr(self, "feature_names_in_", [])
@@ -114,36 +118,34 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
         groups = encode_groups(data.X, data.y, data.groups)
         rows = self._encode(data.X, data.y, data.weights, groups)
         head, loss = self._make_head_and_loss(rows)
+        split = self._split(data, strata, groups, split_rng)
 
-        # Each stage has its own random stream, so switching one off leaves the others as they were.
-        familiarity_rng, outlier_rng, split_rng, training_rng = map(
-            np.random.default_rng, rng.integers(2**63, size=4)
-        )
         familiarity = None
         if (self.ood_guard or samplers) and not ignored.all():
             familiarity = Familiarity.fit(rows.features, ~ignored, strata, groups, familiarity_rng)
         pools = [] if data.X_ood is None else [self._scaler.transform(data.X_ood, torch.float32)]
         if samplers and familiarity is not None:
             pools.append(synthesise_outliers(samplers, rows.features, familiarity, outlier_rng))
-
-        split = self._split(data, strata, groups, split_rng)
-        if data.X_val is not None and data.y_val is not None:
-            weights = np.full(len(data.X_val), data.weights.mean())
-            own_groups = len(groups) + np.arange(len(weights))
-            validation = self._encode(data.X_val, data.y_val, weights, own_groups)
-            rows = Rows(*map(torch.cat, zip(rows, validation, strict=True)))
-
-        generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
-        backbone = self._make_backbone(len(data.X), data.X.shape[1], generator)
-        self._network = Network(backbone, head, generator)
-        schedule = self._make_schedule(max(map(len, split.trained_on)))
-        objective = Objective(head, loss, ood_weight)
-        self.history_ = train(self._network, objective, rows, pools, split, schedule, training_rng)
         self._guard = Guard(
             familiarity if self.ood_guard else None,
             self._prior_weight_at_edge,
             trusts_network=self.ood_guard and bool(pools) and self._guard_reads_network,
         )
+
+        generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
+        backbone = self._make_backbone(len(data.X), data.X.shape[1], generator)
+        self._network = Network(backbone, head, generator)
+        schedule = self._make_schedule(max(map(len, split.trained_on)))
+        objective, rows = Objective(head, loss, ood_weight), self._with_validation_rows(rows, data)
+        self.history_ = train(self._network, objective, rows, pools, split, schedule, training_rng)
+
+    def _with_validation_rows(self, rows: Rows, data: FitInput) -> Rows:
+        if data.X_val is None or data.y_val is None:
+            return rows
+        weights = np.full(len(data.X_val), data.weights.mean())
+        own_groups = len(data.X) + np.arange(len(weights))
+        validation = self._encode(data.X_val, data.y_val, weights, own_groups)
+        return Rows(*map(torch.cat, zip(rows, validation, strict=True)))
 
     def _encode(self, X: NDArray, y: NDArray, weights: NDArray, groups: NDArray) -> Rows:
         features = self._scaler.transform(X, torch.float32)

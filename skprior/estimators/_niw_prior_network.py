@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from skprior.estimators._parameters import Recipe, check_number
+from skprior.estimators._checks import check_number
+from skprior.estimators._parameters import Recipe
 from skprior.estimators._tasks import NetworkRegressor
 from skprior.nn.heads import NIWHead
 from skprior.nn.losses import NIWReverseKL

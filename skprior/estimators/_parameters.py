@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +11,14 @@ import torch
 from sklearn.utils import check_scalar
 
 from skprior.distributions._regression import Seed
+from skprior.estimators._checks import (
+    check_callbacks,
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+    is_auto,
+)
 from skprior.nn import MLP
 from skprior.ood import CorruptionSampler, FactorAnalysisSampler
 from skprior.ood._samplers import Sampler
@@ -32,37 +40,6 @@ class Recipe(NamedTuple):
     frequency_scale: float
     n_steps: int
     batch_size: int
-
-
-def is_auto(value: object) -> bool:
-    """Safe to ask of an array too."""
-    return isinstance(value, str) and value == "auto"
-
-
-def check_number(name: str, value: Any, *, zero: bool = False, below: float = math.inf) -> None:
-    """Require a finite number above zero, or at it if ``zero``."""
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number; got {value!r}.")
-    if not (0 < float(value) < below or (zero and value == 0)):
-        lowest = "at least 0" if zero else "above 0"
-        highest = "finite" if below == math.inf else f"below {below:g}"
-        raise ValueError(f"{name} must be {lowest} and {highest}; got {value!r}.")
-
-
-def check_count(name: str, value: Any) -> None:
-    """Require a whole number above zero."""
-    check_scalar(value, name, Integral, min_val=1)
-
-
-def check_flag(name: str, value: Any) -> None:
-    """Require True or False."""
-    check_scalar(value, name, (bool, np.bool_))
-
-
-def check_choice(name: str, value: Any, choices: Sequence[str | None]) -> None:
-    """Require one of a few names."""
-    if not isinstance(value, str | None) or value not in choices:
-        raise ValueError(f"{name} must be one of {tuple(choices)}; got {value!r}.")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -99,12 +76,7 @@ class NetworkParameters:
         check_flag("early_stopping", self.early_stopping)
         check_flag("ood_guard", self.ood_guard)
         check_scalar(self.verbose, "verbose", Integral, min_val=0)
-        check_scalar(self.callbacks, "callbacks", (list, tuple, type(None)))
-        for callback in self.callbacks or []:
-            if not hasattr(
-                callback[-1] if isinstance(callback, tuple) else callback, "on_epoch_end"
-            ):
-                raise TypeError(f"callbacks must be skorch callbacks; got {callback!r}.")
+        check_callbacks(self.callbacks)
         resolve_device(self.device)
         for name in ("batch_size", "max_epochs"):
             if not is_auto(getattr(self, name)):
@@ -160,9 +132,8 @@ class NetworkParameters:
         max_epochs = self.max_epochs
         if max_epochs == "auto":
             steps_per_epoch = math.ceil(n_rows / batch_size)
-            max_epochs = min(
-                math.ceil(self._recipe.n_steps * growth / steps_per_epoch), _MOST_EPOCHS
-            )
+            n_steps = self._recipe.n_steps * growth
+            max_epochs = min(math.ceil(n_steps / steps_per_epoch), _MOST_EPOCHS)
         return Schedule(
             learning_rate=float(self.learning_rate),
             weight_decay=float(self.weight_decay),
@@ -176,10 +147,8 @@ class NetworkParameters:
 
     def _held_out_fraction(self, n_rows: int, n_groups: int) -> float:
         if self.validation_fraction == "auto":
-            share = max(
-                1 / 8, min(1 / 4, _ENOUGH_HELD_OUT_GROUPS / n_groups / self._member_count())
-            )
-            return min(share, _MOST_HELD_OUT_ROWS / n_rows)
+            enough = _ENOUGH_HELD_OUT_GROUPS / n_groups / self._member_count()
+            return min(max(enough, 1 / 8), 1 / 4, _MOST_HELD_OUT_ROWS / n_rows)
         return self.validation_fraction
 
     def _outlier_weight(self, has_real_outliers: bool) -> float:

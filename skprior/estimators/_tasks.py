@@ -8,10 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from skprior.estimators._checks import check_count, check_flag
 from skprior.estimators._contract import UncertaintyClassifier, UncertaintyRegressor
 from skprior.estimators._fit_input import FitInput
 from skprior.estimators._network import NetworkEstimator
-from skprior.estimators._parameters import check_count, check_flag
 from skprior.preprocessing import TargetScaler
 from skprior.training import Rows, Split
 

@@ -47,9 +47,8 @@ class PeriodicEmbedding(nn.Module):
         super().__init__()
         shape = (n_members, 1, n_cosines, n_features)
         # One frequency from each step of a ladder, so that no member lacks the high ones.
-        steps = torch.arange(n_cosines).unsqueeze(1) + torch.rand(
-            shape, dtype=torch.float32, generator=generator
-        )
+        jitter = torch.rand(shape, dtype=torch.float32, generator=generator)
+        steps = torch.arange(n_cosines).unsqueeze(1) + jitter
         share_of_top = _FREQUENCY_RANGE ** (-steps / n_cosines)
         self.frequency = nn.Parameter(top_frequency * share_of_top)
         self.phase = _uniform(shape, math.pi, generator)

@@ -45,7 +45,8 @@ class Network(nn.Module):
     @property
     def block_rows(self) -> int:
         """How many rows to pass through at a time."""
-        return max(64, _BLOCK_ELEMENTS // (self.n_members * self.backbone.widest))
+        widest = max(self.backbone.widest, self.output.bias.shape[-1])
+        return max(64, _BLOCK_ELEMENTS // (self.n_members * widest))
 
     @torch.no_grad()
     def outputs_for(self, rows: Tensor) -> Tensor:

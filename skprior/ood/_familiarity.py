@@ -15,6 +15,7 @@ from skprior.preprocessing._wild import tame_limits
 
 _MOST_ROWS = 8000
 _N_FOLDS = 4
+# In a class with this share of rows with wild cells, they are what the data is like.
 _USUAL_SHARE = 0.1
 # Nearly all ordinary rows are within the edge, and keep their prediction.
 _EDGE_QUANTILE = 0.998
@@ -66,10 +67,9 @@ class Familiarity:
             scores.append(Cells.fit(seen, strata[folds != fold], rng).score(unseen))
             overshoots.append(Extent.fit(seen).score(unseen))
         # Rounded down, so that even in a small table no single row sets a threshold.
-        typical, edge = np.quantile(
-            torch.cat(scores).numpy(), [0.5, _EDGE_QUANTILE], method="lower"
-        )
-        overshoot = np.quantile(torch.cat(overshoots).numpy(), _EDGE_QUANTILE, method="lower")
+        held_out = torch.stack([torch.cat(scores), torch.cat(overshoots)]).numpy()
+        edge, overshoot = np.quantile(held_out, _EDGE_QUANTILE, axis=1, method="lower")
+        typical = np.quantile(held_out[0], 0.5, method="lower")
 
         return cls(
             columns,
@@ -107,6 +107,5 @@ def _is_stray(features: Tensor, strata: NDArray) -> NDArray[np.bool_]:
         values = uncompressed(column).numpy()
         low, high = tame_limits(values)
         is_wild |= (values < low) | (values > high)
-    # Where wild cells are usual, as they may be in a rare class, they are what the data is like.
     share = np.bincount(strata, is_wild) / np.bincount(strata)
     return is_wild & (share[strata] < _USUAL_SHARE)

@@ -96,7 +96,7 @@ class Batches:
             yield Inputs(features, weight), rows.targets.index_select(0, flat)
 
     def _pick_outliers(self, pool: Tensor, rng: np.random.Generator) -> Tensor:
-        """Positions for one epoch. The pools have equal shares of a quarter as many as the rows."""
+        """Positions for one epoch: an outlier for every four rows, shared between the pools."""
         n_members, n_rows = self.dataset.positions.shape
         per_batch = max(8, n_rows // (4 * self.n_batches * len(self.outlier_pools)))
         picks = rng.integers(len(pool), size=(self.n_batches, n_members, per_batch))

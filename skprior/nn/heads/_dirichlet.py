@@ -51,9 +51,8 @@ class DirichletHead(Head[DirichletOutput]):
         loss = imaginary_mistake(parameters.log_proba, n_rows) - self.log_likelihood(parameters, y)
         if not self.bounded:
             return loss
-        return loss + _COST_OF_DOUBT * (self.beta / parameters.concentration.sum(-1)).log().clamp(
-            min=0
-        )
+        doubt = (self.beta / parameters.concentration.sum(-1)).log().clamp(min=0)
+        return loss + _COST_OF_DOUBT * doubt
 
     def expected_target(self, parameters: DirichletOutput) -> Tensor:
         return dirichlet.mean(parameters.concentration)

@@ -44,9 +44,8 @@ class NIWHead(RegressionHead[niw.Parameters]):
         scatter_tril = (scale * df.sqrt().unsqueeze(-1)).unsqueeze(-1)
         if k > 1:
             identity = torch.eye(k, dtype=outputs.dtype, device=outputs.device).flatten()
-            unit_tril = identity.expand(*loc.shape[:-1], -1).index_copy(
-                -1, self.below_diagonal, coupling
-            )
+            identity = identity.expand(*loc.shape[:-1], -1)
+            unit_tril = identity.index_copy(-1, self.below_diagonal, coupling)
             scatter_tril = scatter_tril * unit_tril.unflatten(-1, (k, k))
         return niw.Parameters(loc, scatter_tril, PRIOR_KAPPA + evidence, df + k - 1)
 
