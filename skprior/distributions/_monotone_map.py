@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -58,13 +58,13 @@ class MonotoneMap:
             np.outer([-_HUGE, _HUGE], np.ones(len(scale))),
         )
 
-    @property
+    @cached_property
     def increasing(self) -> np.ndarray:
         """Whether each target's map keeps order."""
         start, end = self.outward(self.inner_limits)
         return end > start
 
-    @property
+    @cached_property
     def outer_limits(self) -> Array:
         """The lowest and highest value that each target can take."""
         limits = np.sort(self.outward(self.inner_limits), axis=0)

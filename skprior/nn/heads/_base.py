@@ -59,9 +59,9 @@ class Head(nn.Module, ABC, Generic[Parameters]):
     def distribution(self, parameters: Parameters, prior_weight: Tensor) -> Distribution:
         """The public object: all members, mixed with the prior."""
 
+    @abstractmethod
     def held_out_loss(self, parameters: Parameters, y: Tensor, n_rows: int) -> Tensor:
         """What stopping and calibration minimise on each of ``n_rows`` held-out rows."""
-        return -self.log_likelihood(parameters, y)
 
     def fit_held_out(self, parameters: Parameters, y: Tensor, weight: Tensor) -> None:
         """Learn anything else that should come from held-out rows. Most heads need nothing."""
