@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skprior import DirichletPriorNetworkClassifier
+from skprior.metrics import nll_scorer
 from skprior.ood import CorruptionSampler, FactorAnalysisSampler
 from skprior.ood._familiarity import Familiarity
 from skprior.ood._guard import Guard
 from skprior.ood._synthesis import synthesise_outliers
 from skprior.preprocessing import FeatureScaler
-from tests.support import make_problem, quick
+from tests.support import answers, detection_auroc, every_classifier, make_problem, quick
 
 
 def correlated(n_rows=4000):
@@ -23,14 +23,14 @@ def fit_familiarity(X, strata=None):
     every = np.ones(X.shape[1], dtype=bool)
     scaler = FeatureScaler.fit(X, held_in_range=~every)
     strata = np.zeros(len(X), dtype=int) if strata is None else strata
-    features, rng = scaler.transform(X, torch.float32), np.random.default_rng(0)
+    features, rng = scaler.transform(X, np.float32), np.random.default_rng(0)
     return scaler, Familiarity.fit(features, every, strata, np.arange(len(X)), rng)
 
 
 def prior_weight(X, X_new, strata=None):
     scaler, familiarity = fit_familiarity(X, strata)
-    guard = Guard(familiarity, weight_at_edge=0.0, trusts_network=False)
-    return guard.prior_weight(scaler.transform(X_new), torch.empty(0)).numpy()
+    guard = Guard(familiarity)
+    return guard.prior_weight(scaler.transform(X_new), hidden=None, outputs=None)
 
 
 def test_factor_analysis_inflates_the_covariance():
@@ -56,7 +56,7 @@ def test_a_seed_fixes_the_sample(sampler):
 def test_synthetic_outliers_that_land_on_the_data_are_dropped():
     X = np.random.default_rng(0).uniform(-1, 1, (2000, 2))
     scaler, familiarity = fit_familiarity(X)
-    features, rng = scaler.transform(X, torch.float32), np.random.default_rng(0)
+    features, rng = scaler.transform(X, np.float32), np.random.default_rng(0)
     outliers = synthesise_outliers([FactorAnalysisSampler()], features, familiarity, rng)
     is_inside = (outliers.abs() < 0.95 * features.abs().max()).all(1)
     assert len(outliers) > 1000
@@ -102,3 +102,29 @@ def test_a_rare_class_far_from_the_rest_is_familiar(distance):
     labels = (np.arange(40_000) % 1000 == 0).astype(int)
     X, X_new = rng.normal(size=(2, 40_000, 5)) + distance * labels[:, None]
     assert prior_weight(X, X_new[labels == 1], labels).mean() < 0.05
+
+
+def ring_and_its_middle(rng):
+    """Six classes on a ring in two of ten columns, the rest noise, and a new class within it."""
+    labels = np.arange(2100) % 7
+    centres = 6 * (labels < 6) * np.exp(2j * np.pi * labels / 6)
+    X = rng.normal(size=(2100, 10))
+    X[:, :2] += np.column_stack([centres.real, centres.imag])
+    return X[labels < 6], labels[labels < 6], X[labels == 6]
+
+
+@every_classifier
+def test_a_new_class_among_the_old_ones_is_noticed_at_little_cost(cls):
+    X, y, new = ring_and_its_middle(np.random.default_rng(0))
+    X_test, y_test, _ = ring_and_its_middle(np.random.default_rng(1))
+    guarded, plain = (cls(random_state=0, ood_guard=on).fit(X, y) for on in (True, False))
+    assert detection_auroc(guarded, X_test, new) > 0.97
+    assert nll_scorer(guarded, X_test, y_test) > nll_scorer(plain, X_test, y_test) - 0.01
+
+
+@pytest.mark.parametrize("n_branches", [1, 3])
+def test_a_rows_answer_does_not_depend_on_its_block_or_tile(n_branches):
+    X, y = make_problem(DirichletPriorNetworkClassifier)
+    model = quick(DirichletPriorNetworkClassifier, n_branches=n_branches).fit(X, y)
+    picks = np.random.default_rng(0).integers(len(X), size=100_008)
+    assert_allclose(answers(model, X[picks]), answers(model, X)[picks], atol=1e-7)

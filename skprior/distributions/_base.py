@@ -68,12 +68,14 @@ class Distribution(ABC):
         values = np.array(getattr(self, name), dtype=np.float64, order="C")
         if not np.isfinite(values).all():
             raise ValueError(f"{name} must be finite; it holds NaN or infinity.")
-        try:
-            frozen = np.broadcast_to(values, values.shape if shape is None else shape)
-        except ValueError:
-            raise ValueError(f"{name} must have shape {shape}; got {values.shape}.") from None
-        object.__setattr__(self, name, frozen)
-        return frozen
+        values.flags.writeable = False
+        if shape not in (None, values.shape):
+            try:
+                values = np.broadcast_to(values, shape)
+            except ValueError:
+                raise ValueError(f"{name} must have shape {shape}; got {values.shape}.") from None
+        object.__setattr__(self, name, values)
+        return values
 
     def _freeze_prior_weight(self) -> None:
         weight = self._freeze("prior_weight", (len(self),))

@@ -70,7 +70,7 @@ class NormalInverseWishart(RegressionDistribution):
             raise ValueError(f"loc must have one or two axes; got shape {self.loc.shape}.")
         n_rows, k = len(self), self._n_outputs
         tril = self._freeze("scatter_tril", (n_rows, k, k))
-        if (tril.diagonal(axis1=1, axis2=2) <= 0).any() or np.triu(tril, 1).any():
+        if (tril.diagonal(axis1=1, axis2=2) <= 0).any() or (k > 1 and np.triu(tril, 1).any()):
             raise ValueError("scatter_tril must be lower triangular, with a positive diagonal.")
         if (self._freeze("kappa", (n_rows,)) <= 0).any():
             raise ValueError(f"kappa must be positive; got {self.kappa.min()}.")
@@ -181,8 +181,7 @@ class NormalInverseWishart(RegressionDistribution):
         return self._mean() + gaussian * stretch[..., None]
 
     def _split_variance(self) -> tuple[Array, Array]:
-        noise = niw.expected_covariance(self._parameters()).diagonal(dim1=1, dim2=2)
-        data = noise.contiguous().numpy()
+        data = niw.expected_variance(self.scatter_tril, self.nu)
         return data, data / self.kappa[:, None]
 
     def _split_information(self, measure: Measure) -> tuple[Array, Array]:

@@ -107,7 +107,7 @@ class RegressionDistribution(Distribution):
         return math.prod(self._target_shape)
 
     def _per_target(self, values: ArrayLike) -> Array:
-        return np.broadcast_to(np.asarray(values, dtype=np.float64), self._n_outputs)
+        return np.full(self._n_outputs, values, dtype=np.float64)
 
     def _like_y(self, columns: Array) -> Array:
         return columns.reshape(len(self), *self._target_shape)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,8 @@ class UncertaintyEstimator(BaseEstimator, ABC):
         """Predict a distribution over distributions for each row."""
 
     @abstractmethod
-    def _distributions_by_block(self, X: ArrayLike) -> Iterator[Any]:
-        """`predict_distribution` for a few rows at a time, so that memory stays bounded."""
+    def _distributions_by_block(self, X: ArrayLike) -> tuple[int, Iterator[Any]]:
+        """The number of rows, and `predict_distribution` for a few of them at a time."""
 
     def predict_uncertainty(self, X: ArrayLike, measure: Measure | None = None) -> Bunch:
         """Say how unsure each prediction is, and why.
@@ -39,11 +40,25 @@ class UncertaintyEstimator(BaseEstimator, ABC):
             ``total == data + knowledge`` and larger means less sure. Each has shape (n_rows,),
             except that a regressor's variances are shaped like y.
         """
-        blocks = [block.uncertainty(measure) for block in self._distributions_by_block(X)]
-        return Bunch(**{part: np.concatenate([b[part] for b in blocks]) for part in blocks[0]})
+        parts = ("total", "data", "knowledge")
+        answers = self._answers(X, lambda rows: itemgetter(*parts)(rows.uncertainty(measure)))
+        return Bunch(**dict(zip(parts, answers, strict=True)))
 
     def _answer(self, X: ArrayLike, question: Callable[[Any], NDArray]) -> NDArray:
-        return np.concatenate([question(block) for block in self._distributions_by_block(X)])
+        return self._answers(X, lambda rows: [question(rows)])[0]
+
+    def _answers(self, X: ArrayLike, question: Callable[[Any], Sequence[NDArray]]) -> list[NDArray]:
+        """Filled in block by block, so that little memory is needed beyond the answers."""
+        n_rows, blocks = self._distributions_by_block(X)
+        answers: list[NDArray] = []
+        start = 0
+        for block in blocks:
+            parts = question(block)
+            answers = answers or [np.empty((n_rows, *p.shape[1:]), p.dtype) for p in parts]
+            for answer, part in zip(answers, parts, strict=True):
+                answer[start : start + len(block)] = part
+            start += len(block)
+        return answers
 
 
 class UncertaintyClassifier(ClassifierMixin, UncertaintyEstimator):
@@ -83,8 +98,7 @@ class UncertaintyRegressor(MultiOutputMixin, RegressorMixin, UncertaintyEstimato
         """
         if not return_std:
             return self._answer(X, lambda rows: rows.mean)
-        blocks = [(rows.mean, rows.std) for rows in self._distributions_by_block(X)]
-        return tuple(np.concatenate(parts) for parts in zip(*blocks, strict=True))
+        return tuple(self._answers(X, lambda rows: (rows.mean, rows.std)))
 
     def predict_quantiles(self, X: ArrayLike, quantiles: Sequence[float]) -> NDArray[np.float64]:
         """Each target's quantiles.

@@ -5,7 +5,7 @@ from typing import Literal
 
 from torch import Tensor
 
-from skprior.estimators._checks import check_choice, check_number, is_auto
+from skprior.estimators._checks import check_choice, check_count, check_number, is_auto
 from skprior.estimators._parameters import Auto, Recipe
 from skprior.estimators._tasks import NetworkClassifier
 from skprior.nn import losses
@@ -35,19 +35,21 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
         mistakes class overlap for lack of knowledge. ``"nll_bound"`` is an upper bound on log loss.
         ``"cross_entropy"`` trains a softmax and a separate in-domain probability.
     target_concentration : float or "auto", default="auto"
-        The evidence that a familiar row carries. No probability exceeds
-        ``(target_concentration + 1) / (target_concentration + n_classes)``. "auto" is 50 for each
-        class, and more for a large table or a rare class.
+        The evidence that a familiar row carries. "auto" is 50 for each class, and more for a large
+        table or a rare class.
+    n_branches : int, default=4
+        Narrow branches side by side, whose concentrations are averaged. Each holds out different
+        rows, so the network learns from all of them. 1 gives the thesis's plain network.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        Units in each hidden layer. "auto" is (256, 256).
+        Units in each hidden layer of a branch. "auto" is (64, 64).
     feature_embedding : {"auto", "periodic", None}, default="auto"
         Learned cosines of each column. "auto" leaves them out above 256 columns.
-    dropout : float, default=0.2
+    dropout : float, default=0.05
         Share of hidden units dropped in each training step.
-    learning_rate : float, default=0.01
-        AdamW's peak rate, which falls to zero by the last epoch.
-    weight_decay : float, default=0.1
-        AdamW's decay of the layers' weights.
+    learning_rate : float, default=0.035
+        The optimiser's peak rate, which falls to zero by the last epoch.
+    weight_decay : float, default=0.2
+        Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
         Rows in each step. "auto" grows slowly with the table.
     max_epochs : int or "auto", default="auto"
@@ -55,7 +57,7 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
     early_stopping : bool, default=True
         Hold rows out, to pick the best epoch and calibrate. False calibrates only on ``X_val``.
     validation_fraction : float or "auto", default="auto"
-        Share of the rows that each network holds out. "auto" is an eighth for most tables.
+        Share of the rows that each branch holds out. "auto" is an eighth for most tables.
     ood_guard : bool, default=True
         Mix unfamiliar rows' predictions with a fixed prior. False gives the textbook method.
     ood_ignore : list of int or str, "auto" or None, default="auto"
@@ -100,16 +102,22 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
 
     loss: Literal["reverse_kl", "forward_kl", "nll_bound", "cross_entropy"] = "reverse_kl"
     target_concentration: float | Auto = "auto"
-    dropout: float = 0.2
-    weight_decay: float = 0.1
+    n_branches: int = 4
+    dropout: float = 0.05
+    learning_rate: float = 0.035
+    weight_decay: float = 0.2
 
-    _recipe = Recipe((256, 256), frequency_scale=0.3, n_steps=1500, batch_size=64)
+    _recipe = Recipe((64, 64), frequency_scale=0.25, n_steps=500, batch_size=96)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("loss", self.loss, list(_LOSSES))
+        check_count("n_branches", self.n_branches)
         if not is_auto(self.target_concentration):
             check_number("target_concentration", self.target_concentration)
+
+    def _member_count(self) -> int:
+        return int(self.n_branches)
 
     def _usual_outlier_weight(self) -> float:
         # In reverse KL a label counts beta times, which drowns an outlier (section 4.2.3).
@@ -124,7 +132,7 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
 
 
 def _usual_concentration(n_rows: int, class_frequencies: Tensor) -> float:
-    """The least beta whose floor on probabilities, about 1 / beta, does little harm.
+    """The least beta whose floor on probabilities in training, about 1 / beta, does little harm.
 
     A larger one would weaken what the network learns from outliers.
     """

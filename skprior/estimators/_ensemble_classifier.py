@@ -26,12 +26,12 @@ class DeepEnsembleClassifier(NetworkClassifier, NetworkEnsemble):
         Units in each hidden layer. "auto" is (128, 128).
     feature_embedding : {"auto", "periodic", None}, default="auto"
         Learned cosines of each column. "auto" leaves them out above 256 columns.
-    dropout : float, default=0.1
+    dropout : float, default=0.05
         Share of hidden units dropped in each training step.
-    learning_rate : float, default=0.01
-        AdamW's peak rate, which falls to zero by the last epoch.
-    weight_decay : float, default=0.1
-        AdamW's decay of the layers' weights.
+    learning_rate : float, default=0.035
+        The optimiser's peak rate, which falls to zero by the last epoch.
+    weight_decay : float, default=0.2
+        Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
         Rows in each step. "auto" grows slowly with the table.
     max_epochs : int or "auto", default="auto"
@@ -77,10 +77,11 @@ class DeepEnsembleClassifier(NetworkClassifier, NetworkEnsemble):
            [0.3, 0.3, 0.3]])
     """
 
-    dropout: float = 0.1
-    weight_decay: float = 0.1
+    dropout: float = 0.05
+    learning_rate: float = 0.035
+    weight_decay: float = 0.2
 
-    _recipe = Recipe((128, 128), frequency_scale=0.4, n_steps=1500, batch_size=64)
+    _recipe = Recipe((128, 128), frequency_scale=0.3, n_steps=500, batch_size=80)
 
     def _make_head_and_loss(self, rows: Rows) -> tuple[CategoricalHead, CrossEntropy]:
         head = CategoricalHead(self._class_frequencies(rows))

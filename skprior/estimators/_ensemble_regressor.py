@@ -34,10 +34,10 @@ class DeepEnsembleRegressor(NetworkRegressor, NetworkEnsemble):
         Learned cosines of each column. "auto" leaves them out above 256 columns.
     dropout : float, default=0.0
         Share of hidden units dropped in each training step.
-    learning_rate : float, default=0.015
-        AdamW's peak rate, which falls to zero by the last epoch.
+    learning_rate : float, default=0.025
+        The optimiser's peak rate, which falls to zero by the last epoch.
     weight_decay : float, default=0.0
-        AdamW's decay of the layers' weights.
+        Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
         Rows in each step. "auto" grows slowly with the table.
     max_epochs : int or "auto", default="auto"
@@ -84,9 +84,9 @@ class DeepEnsembleRegressor(NetworkRegressor, NetworkEnsemble):
     """
 
     n_components: int = 3
-    learning_rate: float = 0.015
+    learning_rate: float = 0.025
 
-    _recipe = Recipe((64, 64, 64), frequency_scale=1.2, n_steps=1200, batch_size=64)
+    _recipe = Recipe((64, 64, 64), frequency_scale=1.2, n_steps=400, batch_size=128)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

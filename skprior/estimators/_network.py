@@ -7,27 +7,28 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
 from skprior.estimators._contract import UncertaintyEstimator
-from skprior.estimators._fit_input import FLOATS, FitInput, check_fit_input
+from skprior.estimators._input import FitInput, check_fit_input, check_predict_input
 from skprior.estimators._parameters import NetworkParameters
 from skprior.nn import Network
-from skprior.nn.heads import Head, in_domain_logit
+from skprior.nn.heads import Head
 from skprior.nn.losses import Loss
 from skprior.ood._familiarity import Familiarity
 from skprior.ood._guard import Guard
+from skprior.ood._prototypes import Prototypes
 from skprior.ood._synthesis import synthesise_outliers
 from skprior.preprocessing import FeatureScaler, encode_groups, resolve_ignored_columns
 from skprior.training import Objective, Rows, Split, split_rows, train
+
+# A distribution is small beside a network's activations, so it can take more rows at a time.
+_NETWORK_BLOCKS_PER_DISTRIBUTION = 4
 
 
 class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
     """Table, preprocessing, backbone, head, distribution. A method supplies its head and loss."""
 
-    # The prior's share of a row at the edge of the training data.
-    _prior_weight_at_edge: ClassVar[float]
     # Whether rows that resemble the training outliers get the prior from the guard. A Prior
     # Network outputs it for them unaided.
     _guard_reads_network: ClassVar[bool] = False
@@ -83,8 +84,7 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
         -------
         skprior.distributions.Distribution
         """
-        outputs, prior_weights = zip(*self._forward_by_block(X), strict=True)
-        return self._distribution(torch.cat(outputs, dim=1), torch.cat(prior_weights))
+        return self._predict(check_predict_input(self, X))
 
     # What a task and a method supply.
 
@@ -97,6 +97,15 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
 
     @abstractmethod
     def _make_head_and_loss(self, rows: Rows) -> tuple[Head, Loss]: ...
+
+    def _fit_prototypes(
+        self, rows: Rows, split: Split, rng: np.random.Generator
+    ) -> Prototypes | None:
+        """What the trained network finds familiar.
+
+        Regressors do without: even a small share of their prior would swamp a precise prediction.
+        """
+        return None
 
     # Fitting.
 
@@ -123,14 +132,9 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
         familiarity = None
         if (self.ood_guard or samplers) and not ignored.all():
             familiarity = Familiarity.fit(rows.features, ~ignored, strata, groups, familiarity_rng)
-        pools = [] if data.X_ood is None else [self._scaler.transform(data.X_ood, torch.float32)]
+        pools = [] if data.X_ood is None else [self._scaler.transform(data.X_ood, np.float32)]
         if samplers and familiarity is not None:
             pools.append(synthesise_outliers(samplers, rows.features, familiarity, outlier_rng))
-        self._guard = Guard(
-            familiarity if self.ood_guard else None,
-            self._prior_weight_at_edge,
-            trusts_network=self.ood_guard and bool(pools) and self._guard_reads_network,
-        )
 
         generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
         backbone = self._make_backbone(len(data.X), data.X.shape[1], generator)
@@ -138,6 +142,15 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
         schedule = self._make_schedule(max(map(len, split.trained_on)))
         objective, rows = Objective(head, loss, ood_weight), self._with_validation_rows(rows, data)
         self.history_ = train(self._network, objective, rows, pools, split, schedule, training_rng)
+
+        self._guard = Guard()
+        if self.ood_guard:
+            self._guard = Guard(
+                familiarity,
+                None if familiarity is None else self._fit_prototypes(rows, split, familiarity_rng),
+                self._network.n_members,
+                trusts_network=bool(pools) and self._guard_reads_network,
+            )
 
     def _with_validation_rows(self, rows: Rows, data: FitInput) -> Rows:
         if data.X_val is None or data.y_val is None:
@@ -148,7 +161,7 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
         return Rows(*map(torch.cat, zip(rows, validation, strict=True)))
 
     def _encode(self, X: NDArray, y: NDArray, weights: NDArray, groups: NDArray) -> Rows:
-        features = self._scaler.transform(X, torch.float32)
+        features = self._scaler.transform(X, np.float32).contiguous()  # batches pick rows
         return Rows(
             features, self._encode_targets(y), torch.from_numpy(weights), torch.from_numpy(groups)
         )
@@ -166,21 +179,29 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
 
     # Predicting.
 
-    def _forward_by_block(self, X: ArrayLike) -> Iterator[tuple[Tensor, Tensor]]:
-        """The network's outputs and the prior's weight."""
-        check_is_fitted(self)
-        table = validate_data(self, X, reset=False, dtype=FLOATS)
+    def _distributions_by_block(self, X: ArrayLike) -> tuple[int, Iterator[Any]]:
+        table = check_predict_input(self, X)
+        size = _NETWORK_BLOCKS_PER_DISTRIBUTION * self._network.block_rows
+        return len(table), map(self._predict, _blocks(table, size))
+
+    @torch.inference_mode()
+    def _predict(self, table: NDArray) -> Any:
+        blocks = map(self._forward, _blocks(table, self._network.block_rows))
+        outputs, prior_weights = zip(*blocks, strict=True)
+        return self._distribution(self._network.join(outputs), np.concatenate(prior_weights))
+
+    def _forward(self, table: NDArray) -> tuple[Tensor, NDArray]:
+        """The network's outputs for one block of rows, and the prior's weight."""
         # float32 sums depend on the batch, so only input that is float32 anyway takes that speed.
-        dtype = torch.float32 if table.dtype == np.float32 else torch.float64
-        step = self._network.block_rows
-        for start in range(0, len(table), step):
-            features = self._scaler.transform(table[start : start + step], dtype)
-            outputs = self._network.outputs_for(features)
-            yield outputs, self._guard.prior_weight(features, in_domain_logit(outputs))
+        dtype = np.float32 if table.dtype == np.float32 else np.float64
+        features = self._scaler.transform(table.astype(dtype, copy=False), dtype)
+        hidden, outputs = self._network.activations(features)
+        return outputs, self._guard.prior_weight(features, hidden, outputs)
 
-    def _distributions_by_block(self, X: ArrayLike) -> Iterator[Any]:
-        return (self._distribution(*block) for block in self._forward_by_block(X))
-
-    def _distribution(self, outputs: Tensor, prior_weight: Tensor) -> Any:
+    def _distribution(self, outputs: Tensor, prior_weight: NDArray) -> Any:
         head = self._network.head
         return head.distribution(head(outputs.double(), self._network.widening), prior_weight)
+
+
+def _blocks(table: NDArray, size: int) -> Iterator[NDArray]:
+    return (table[start : start + size] for start in range(0, len(table), size))

@@ -25,15 +25,15 @@ class NIWPriorNetworkRegressor(NetworkRegressor):
     target_concentration : float, default=100.0
         The evidence that a familiar row carries, in observations: ``kappa`` for such a row.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        Units in each hidden layer. "auto" is (96, 96, 96).
+        Units in each hidden layer. "auto" is (64, 64, 64).
     feature_embedding : {"auto", "periodic", None}, default="auto"
         Learned cosines of each column. "auto" leaves them out above 256 columns.
     dropout : float, default=0.0
         Share of hidden units dropped in each training step.
-    learning_rate : float, default=0.01
-        AdamW's peak rate, which falls to zero by the last epoch.
-    weight_decay : float, default=0.1
-        AdamW's decay of the layers' weights.
+    learning_rate : float, default=0.02
+        The optimiser's peak rate, which falls to zero by the last epoch.
+    weight_decay : float, default=0.03
+        Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
         Rows in each step. "auto" grows slowly with the table.
     max_epochs : int or "auto", default="auto"
@@ -49,7 +49,7 @@ class NIWPriorNetworkRegressor(NetworkRegressor):
     ood_sampler : sampler or "auto", default="auto"
         Source of synthetic outliers. "auto" is both of `skprior.ood`'s, unless there is ``X_ood``.
     ood_weight : float or "auto", default="auto"
-        Weight of the loss on outliers. "auto" is 10.
+        Weight of the loss on outliers. "auto" is 5.
     callbacks : list of skorch callbacks, default=None
         Each fit uses copies of them.
     device : str or torch.device, default="auto"
@@ -85,16 +85,17 @@ class NIWPriorNetworkRegressor(NetworkRegressor):
     """
 
     target_concentration: float = 100.0
-    weight_decay: float = 0.1
+    learning_rate: float = 0.02
+    weight_decay: float = 0.03
 
-    _recipe = Recipe((96, 96, 96), frequency_scale=0.6, n_steps=1500, batch_size=64)
+    _recipe = Recipe((64, 64, 64), frequency_scale=1.0, n_steps=600, batch_size=128)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("target_concentration", self.target_concentration)
 
     def _usual_outlier_weight(self) -> float:
-        return 10.0
+        return 5.0
 
     def _make_head_and_loss(self, rows: Rows) -> tuple[NIWHead, NIWReverseKL]:
         beta = float(self.target_concentration)

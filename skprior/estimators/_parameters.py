@@ -125,7 +125,7 @@ class NetworkParameters:
 
     def _make_schedule(self, n_rows: int) -> Schedule:
         """The budget is a number of steps, which like the batch grows slowly with the table."""
-        growth = max(1.0, n_rows / 4000) ** 0.4
+        growth = max(1.0, n_rows / 1250) ** 0.4
         batch_size = self.batch_size
         if batch_size == "auto":
             batch_size = round(self._recipe.batch_size * growth)

@@ -10,16 +10,15 @@ from torch import Tensor
 
 from skprior.estimators._checks import check_count, check_flag
 from skprior.estimators._contract import UncertaintyClassifier, UncertaintyRegressor
-from skprior.estimators._fit_input import FitInput
+from skprior.estimators._input import FitInput
 from skprior.estimators._network import NetworkEstimator
+from skprior.ood._prototypes import Prototypes
 from skprior.preprocessing import TargetScaler
 from skprior.training import Rows, Split
 
 
 class NetworkClassifier(UncertaintyClassifier, NetworkEstimator):
     """Labels become class codes."""
-
-    _prior_weight_at_edge = 0.05
 
     def _fit_targets(self, y: NDArray) -> NDArray[np.intp]:
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -32,6 +31,14 @@ class NetworkClassifier(UncertaintyClassifier, NetworkEstimator):
             raise ValueError(f"y_val has a class that y lacks: {y[~is_known][0]}.")
         return torch.from_numpy(np.searchsorted(self.classes_, y))
 
+    def _fit_prototypes(
+        self, rows: Rows, split: Split, rng: np.random.Generator
+    ) -> Prototypes | None:
+        features, labels = rows.features, rows.targets.numpy()
+        return Prototypes.fit(
+            self._network, features, labels, split.trained_on, split.held_out, rng
+        )
+
     @staticmethod
     def _class_frequencies(rows: Rows) -> Tensor:
         return (rows.targets.bincount(rows.weights) / rows.weights.sum()).clamp(min=1e-9).float()
@@ -39,9 +46,6 @@ class NetworkClassifier(UncertaintyClassifier, NetworkEstimator):
 
 class NetworkRegressor(UncertaintyRegressor, NetworkEstimator):
     """Targets are standardised for the network, and its predictions are mapped back."""
-
-    # Even a small share of so wide a prior would swamp the variance of a precise prediction.
-    _prior_weight_at_edge = 0.0
 
     def _fit_targets(self, y: NDArray) -> NDArray[np.intp]:
         self._target_shape = y.shape[1:]
@@ -55,7 +59,7 @@ class NetworkRegressor(UncertaintyRegressor, NetworkEstimator):
     def _scale_floor(self) -> Tensor:
         return torch.tensor(self._target_scaler.scale_floor)
 
-    def _distribution(self, outputs: Tensor, prior_weight: Tensor) -> Any:
+    def _distribution(self, outputs: Tensor, prior_weight: NDArray) -> Any:
         standardised = super()._distribution(outputs, prior_weight)
         return standardised.rescaled(self._target_scaler.std, self._target_scaler.mean)
 

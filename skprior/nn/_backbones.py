@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from skprior.nn._layers import Dropout, Linear, PeriodicEmbedding
+from skprior.nn._layers import Dropout, Linear, PeriodicEmbedding, SiLU
 
 
 class MLP(nn.Module):
@@ -39,9 +39,9 @@ class MLP(nn.Module):
                 PeriodicEmbedding(n_members, n_features, n_cosines, top_frequency, generator)
             )
         for n_in, n_out in zip(widths, hidden_layer_sizes, strict=False):
-            self.layers.extend([Linear(n_members, n_in, n_out, generator), nn.SiLU()])
+            self.layers.extend([Linear(n_members, n_in, n_out, generator), SiLU()])
             if dropout:
                 self.layers.append(Dropout(dropout, generator))
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.layers(x)
+        return self.layers(x.mT).mT

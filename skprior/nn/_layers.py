@@ -1,5 +1,8 @@
 """Layers with separate weights for each member, applied in one batched call.
 
+They take and give ``(members, features, rows)``. With the rows last in memory, vector instructions
+run along them, and so do those of a head that reads a few outputs at a time.
+
 They draw on the generator they are given and never on torch's global one. They compute in the
 precision of their input, so one set of weights serves float32 and float64.
 """
@@ -26,11 +29,21 @@ class Linear(nn.Module):
         self, n_members: int, n_in: int, n_out: int, generator: torch.Generator, gain: float = 1.0
     ) -> None:
         super().__init__()
-        self.weight = _uniform((n_members, n_in, n_out), gain / math.sqrt(n_in), generator)
-        self.bias = nn.Parameter(self.weight.new_zeros(n_members, 1, n_out))
+        self.weight = _uniform((n_members, n_out, n_in), gain / math.sqrt(n_in), generator)
+        self.bias = nn.Parameter(self.weight.new_zeros(n_members, n_out, 1))
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias.to(x.dtype), x, self.weight.to(x.dtype))
+        weight = self.weight.to(x.dtype)
+        if weight.shape[0] != x.shape[0]:  # one member, given several tiles of rows
+            weight = weight.expand(x.shape[0], -1, -1)
+        return torch.baddbmm(self.bias.to(x.dtype), weight, x)
+
+
+class SiLU(nn.Module):
+    """Overwrites its input where no gradient needs it, which halves the memory passed through."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return nn.functional.silu(x, inplace=not x.requires_grad)
 
 
 class PeriodicEmbedding(nn.Module):
@@ -45,18 +58,19 @@ class PeriodicEmbedding(nn.Module):
         generator: torch.Generator,
     ) -> None:
         super().__init__()
-        shape = (n_members, 1, n_cosines, n_features)
+        shape = (n_members, n_cosines, n_features, 1)
         # One frequency from each step of a ladder, so that no member lacks the high ones.
         jitter = torch.rand(shape, dtype=torch.float32, generator=generator)
-        steps = torch.arange(n_cosines).unsqueeze(1) + jitter
+        steps = torch.arange(n_cosines).view(-1, 1, 1) + jitter
         share_of_top = _FREQUENCY_RANGE ** (-steps / n_cosines)
         self.frequency = nn.Parameter(top_frequency * share_of_top)
         self.phase = _uniform(shape, math.pi, generator)
         self.amplitude = nn.Parameter(self.frequency.detach().clamp(min=1) ** -_AMPLITUDE_DECAY)
 
     def forward(self, x: Tensor) -> Tensor:
-        angle = torch.addcmul(self.phase.to(x.dtype), x.unsqueeze(2), self.frequency.to(x.dtype))
-        return torch.cat([x, (angle.cos() * self.amplitude.to(x.dtype)).flatten(2)], dim=2)
+        x = x.contiguous().unsqueeze(1)
+        cosines = (self.frequency * x).add_(self.phase).cos()
+        return torch.cat([x, self.amplitude * cosines], dim=1).flatten(1, 2)
 
 
 class Dropout(nn.Module):

@@ -1,14 +1,14 @@
 """A backbone, an output layer and a head."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
 from skprior.nn._backbones import MLP
 from skprior.nn._layers import Linear
+from skprior.nn._tiles import rows_per_block, tiled
 from skprior.nn.heads import Head, Widening
-
-# Rows are predicted in blocks whose activations have about this many elements.
-_BLOCK_ELEMENTS = 2**19
 
 
 class Network(nn.Module):
@@ -29,27 +29,40 @@ class Network(nn.Module):
         # Small weights, so that training starts from the head's chosen first guess.
         bias = head.initial_outputs()
         self.output = Linear(self.n_members, backbone.n_outputs, len(bias), generator, gain=0.1)
-        self.output.bias.data.copy_(bias)
+        self.output.bias.data.copy_(bias.unsqueeze(1))
         zeros = self.output.bias.new_zeros
         self.register_buffer("member_widening", zeros(self.n_members, 1, head.n_widths))
         self.register_buffer("ensemble_widening", zeros(head.n_widths))
+        self.block_rows = rows_per_block(self.n_members * max(backbone.widest, len(bias)))
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.output(self.backbone(features))
+        return self._read(self.backbone(features))
+
+    def _read(self, hidden: Tensor) -> Tensor:
+        return self.output(hidden.mT).mT
 
     @property
     def widening(self) -> Widening:
         """What calibration found."""
         return Widening(self.member_widening, self.ensemble_widening)
 
-    @property
-    def block_rows(self) -> int:
-        """How many rows to pass through at a time."""
-        widest = max(self.backbone.widest, self.output.bias.shape[-1])
-        return max(64, _BLOCK_ELEMENTS // (self.n_members * widest))
+    def activations(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """The last hidden layer and the outputs, for one block of ``(n_rows, n_features)`` rows.
+
+        A single network has tiles of the rows where the members would be.
+        """
+        stacked = tiled(rows) if self.n_members == 1 else rows.expand(self.n_members, -1, -1)
+        hidden = self.backbone(stacked)
+        return hidden, self._read(hidden)
+
+    def join(self, outputs: Sequence[Tensor]) -> Tensor:
+        """Blocks of outputs from `activations` as ``(n_members, n_rows, n_outputs)``."""
+        if len(outputs) == 1 and outputs[0].shape[0] == self.n_members:
+            return outputs[0]
+        tiles = [tile for block in outputs for tile in block.mT.split(self.n_members)]
+        return torch.cat(tiles, dim=2).mT
 
     @torch.no_grad()
     def outputs_for(self, rows: Tensor) -> Tensor:
-        """Every member's outputs for the same ``(n_rows, n_features)`` rows."""
-        blocks = rows.split(self.block_rows)
-        return torch.cat([self(block.expand(self.n_members, -1, -1)) for block in blocks], dim=1)
+        """Every member's outputs for any number of rows."""
+        return self.join([self.activations(block)[1] for block in rows.split(self.block_rows)])

@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from skprior.ood._clusters import representative_rows
 from skprior.ood._scores import Cells, Extent
 from skprior.preprocessing._features import uncompressed
 from skprior.preprocessing._wild import tame_limits
 
-_MOST_ROWS = 8000
 _N_FOLDS = 4
 # In a class with this share of rows with wild cells, they are what the data is like.
 _USUAL_SHARE = 0.1
@@ -81,23 +81,18 @@ class Familiarity:
             n_rows=len(features),
         )
 
-    def novelty(self, features: Tensor) -> Tensor:
-        """0 for a typical row and 1 at the edge of the data, growing as the squared distance."""
-        score = self.cells.score(features[:, self.columns])
-        return (score - self.typical_score) / (self.edge_score - self.typical_score)
+    def novelty_and_overshoot(self, features: Tensor) -> tuple[NDArray, NDArray]:
+        """Both scores.
 
-    def overshoot(self, features: Tensor) -> Tensor:
-        """By how many standard deviations each row's worst cell lies outside its column's range."""
-        return self.extent.score(features[:, self.columns])
-
-
-def representative_rows(strata: NDArray, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Positions of a bounded sample of the rows, in which even rare strata appear."""
-    if len(strata) <= _MOST_ROWS:
-        return np.arange(len(strata))
-    sizes = np.bincount(strata)
-    chance = np.maximum(_MOST_ROWS / len(strata), min(50, _MOST_ROWS / len(sizes)) / sizes[strata])
-    return np.flatnonzero(rng.random(len(strata)) < chance)
+        Novelty is 0 for a typical row and 1 at the edge of the data, and grows as the squared
+        distance. Overshoot is by how many standard deviations the row's worst cell lies outside
+        its column's range.
+        """
+        counted = features
+        if self.columns.shape[0] < features.shape[1]:
+            counted = features.T[self.columns].T
+        score, overshoot = self.cells.score(counted).numpy(), self.extent.score(counted).numpy()
+        return (score - self.typical_score) / (self.edge_score - self.typical_score), overshoot
 
 
 def _is_stray(features: Tensor, strata: NDArray) -> NDArray[np.bool_]:

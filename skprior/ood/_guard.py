@@ -3,10 +3,13 @@
 import math
 from dataclasses import dataclass
 
-import torch
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 
+from skprior.nn.heads import in_domain_logit
 from skprior.ood._familiarity import Familiarity
+from skprior.ood._prototypes import Prototypes
 
 # The prior takes over between the edge of the data and this novelty: about twice the distance.
 _FAR_NOVELTY = 4.0
@@ -17,6 +20,14 @@ _WILD_OVERSHOOT = 80.0
 _OUTLIER_PROBABILITY_RAMP = (0.5, 0.95)
 # With fewer training rows than this, no row is wholly familiar.
 _ROWS_TO_BE_FAMILIAR = 10
+# A learned novelty of 1, which a tenth of ordinary rows exceed, earns a weight in proportion to the
+# members' usual disagreement. Less would be lost among their own doubts, and more would swamp them.
+_WEIGHT_PER_NAT = 2.0
+# The upper bound keeps the cost to ordinary rows under 0.01 nats.
+_LEARNED_WEIGHT_BOUNDS = (0.002, 0.04)
+# For greater novelties, it levels off at this many times as much.
+_LEARNED_LIMIT = 6.0
+_RISE = np.array([0.0, 1.0])
 
 
 @dataclass(frozen=True)
@@ -27,35 +38,41 @@ class Guard:
     ----------
     familiarity : Familiarity or None
         None turns off the model of the inputs.
-    weight_at_edge : float
-        The weight rises gently to this at the edge of the data, which ranks borderline rows.
+    prototypes : Prototypes or None
+        A classifier's model of its own features. It ranks rows that the inputs do not give away.
+    n_members : int
+        Of the network.
     trusts_network : bool
-        Whether the network's in-domain output was trained, and counts too.
+        Whether the members' in-domain outputs were trained, and count too.
     """
 
-    familiarity: Familiarity | None
-    weight_at_edge: float
-    trusts_network: bool
+    familiarity: Familiarity | None = None
+    prototypes: Prototypes | None = None
+    n_members: int = 1
+    trusts_network: bool = False
 
-    def prior_weight(self, features: Tensor, in_domain_logit: Tensor) -> Tensor:
-        """For features ``(n_rows, n_features)`` and the members' logits ``(n_members, n_rows)``."""
-        within = ramp = features.new_zeros(len(features))
+    def prior_weight(
+        self, features: Tensor, hidden: Tensor, outputs: Tensor
+    ) -> NDArray[np.float64]:
+        """For features ``(n_rows, n_features)``, and `Network.activations` of them."""
+        within = ramp = np.zeros(features.shape[0])
         if self.familiarity is not None:
-            novelty = self.familiarity.novelty(features)
-            within = self.weight_at_edge * novelty.clamp(0, 1).square()
-            within = within.clamp(min=1 - self.familiarity.n_rows / _ROWS_TO_BE_FAMILIAR)
+            novelty, overshoot = self.familiarity.novelty_and_overshoot(features)
+            within = np.maximum(within, 1 - self.familiarity.n_rows / _ROWS_TO_BE_FAMILIAR)
             edge = self.familiarity.edge_overshoot
             far = max(math.sqrt(edge * _WILD_OVERSHOOT), 2 * edge)
-            ramp = torch.maximum(
-                _between(novelty, 1, _FAR_NOVELTY),
-                _between(self.familiarity.overshoot(features), edge, far),
+            ramp = np.maximum(
+                np.interp(novelty, (1, _FAR_NOVELTY), _RISE),
+                np.interp(overshoot, (edge, far), _RISE),
             )
         if self.trusts_network:
-            outlier_probability = (-in_domain_logit).sigmoid().mean(0)
-            ramp = torch.maximum(ramp, _between(outlier_probability, *_OUTLIER_PROBABILITY_RAMP))
-        ramp = ramp.double().clamp(0, 1)
-        return torch.lerp(within.double(), torch.ones_like(ramp), ramp * ramp * (3 - 2 * ramp))
-
-
-def _between(values: Tensor, start: float, end: float) -> Tensor:
-    return (values - start) / (end - start)
+            logits = in_domain_logit(outputs).reshape(self.n_members, -1)
+            outlier_probability = (-logits).sigmoid().mean(0)
+            ramp = np.maximum(
+                ramp, np.interp(outlier_probability, _OUTLIER_PROBABILITY_RAMP, _RISE)
+            )
+        if self.prototypes is not None:
+            rise = np.maximum(self.prototypes.novelty(hidden, outputs, self.n_members), 0) ** 2
+            unit = np.clip(_WEIGHT_PER_NAT * self.prototypes.disagreement, *_LEARNED_WEIGHT_BOUNDS)
+            within = np.maximum(within, unit * rise / (1 + rise / _LEARNED_LIMIT))
+        return 1 - (1 - within) * (1 - ramp * ramp * (3 - 2 * ramp))

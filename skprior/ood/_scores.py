@@ -8,14 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.cluster.vq import kmeans, vq
 from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
+from skprior.nn._tiles import rows_per_block, tiled
+from skprior.ood._clusters import cluster
 from skprior.preprocessing._features import uncompressed
 
 _MOST_DIMENSIONS = 48
-_MOST_CELLS = 64
+_MOST_CELLS = 16
 _ROWS_PER_CELL = 40
 # Added to every variance, in the features' units, so that no direction is infinitely thin.
 _RIDGE = 0.003
@@ -46,24 +47,47 @@ class Extent:
 
 
 @dataclass(frozen=True)
+class Subspace:
+    """The features' principal directions, and the inverse of their variance in all the others."""
+
+    mean: Tensor
+    basis: Tensor
+    leftover_precision: float
+
+    @classmethod
+    def fit(cls, features: Tensor, rng: np.random.Generator) -> Subspace:
+        n_rows, n_features = features.shape
+        mean = features.mean(0)
+        centred = (features - mean).numpy()
+        n_dimensions = min(_MOST_DIMENSIONS, math.ceil(n_rows / 4))
+        seed = int(rng.integers(2**31))
+        _, singular, directions = randomized_svd(centred, n_dimensions, n_iter=2, random_state=seed)
+        leftover = np.square(centred).sum() - np.square(singular).sum()
+        variance = max(leftover, 0) / (n_rows * (n_features - n_dimensions))
+        return cls(mean, torch.from_numpy(directions.T.copy()), 1 / (variance + _RIDGE))
+
+    def project(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Each row's coordinates, and its squared standardised distance from the subspace."""
+        centred, basis = (features - self.mean.to(features.dtype)).T, self.basis.to(features.dtype)
+        points = basis.T @ centred
+        return points.T, self.leftover_precision * (centred - basis @ points).square_().sum(0)
+
+
+@dataclass(frozen=True)
 class Cells:
     """A Gaussian for each of several clusters, within the features' principal subspace.
 
     Attributes
     ----------
-    mean : Tensor of shape (n_features,)
-    basis : Tensor of shape (n_features, n_dimensions)
-    leftover_precision : float
-        Inverse of the variance outside the subspace, or 0 if it is the whole space.
-    whitener : Tensor of shape (n_dimensions, n_dimensions * n_cells)
-    offset : Tensor of shape (n_dimensions * n_cells,)
+    subspace : Subspace or None
+        None if the features are few enough to keep them all.
+    whitener : Tensor of shape (n_cells * n_dimensions, n_dimensions)
+    offset : Tensor of shape (n_cells * n_dimensions, 1)
         With ``whitener``, it standardises a point for all the cells in one product.
-    log_det : Tensor of shape (n_cells,)
+    log_det : Tensor of shape (n_cells, 1)
     """
 
-    mean: Tensor
-    basis: Tensor
-    leftover_precision: float
+    subspace: Subspace | None
     whitener: Tensor
     offset: Tensor
     log_det: Tensor
@@ -71,62 +95,39 @@ class Cells:
     @classmethod
     def fit(cls, features: Tensor, strata: NDArray, rng: np.random.Generator) -> Cells:
         """Each stratum gets cells of its own, so that a rare class is familiar too."""
-        rows = features.double().numpy()
-        mean = rows.mean(0)
-        basis, leftover_precision = _principal_subspace(rows - mean, rng)
-        clusters = _cluster((rows - mean) @ basis, strata, rng)
+        points, subspace = features.double(), None
+        if points.shape[1] > _MOST_DIMENSIONS:
+            subspace = Subspace.fit(points, rng)
+            points, _ = subspace.project(points)
+        clusters = cluster(points.numpy(), strata, _MOST_CELLS, _ROWS_PER_CELL, rng)
 
-        centres = np.array([cluster.mean(0) for cluster in clusters])
-        residuals = [cluster - centre for cluster, centre in zip(clusters, centres, strict=True)]
+        centres = np.array([cell.mean(0) for cell in clusters])
+        residuals = [cell - centre for cell, centre in zip(clusters, centres, strict=True)]
         scatter = np.array([residual.T @ residual for residual in residuals])
-        sizes = np.array([len(cluster) for cluster in clusters])[:, None, None]
+        sizes = np.array([len(cell) for cell in clusters])[:, None, None]
         # Small cells borrow their shape from the rest.
-        n_dimensions = basis.shape[1]
-        pooled = scatter.sum(0) / len(rows)
+        n_dimensions = points.shape[1]
+        pooled = scatter.sum(0) / len(points)
         covariance = (scatter + n_dimensions * pooled) / (sizes + n_dimensions)
         tril = np.linalg.cholesky(covariance + _RIDGE * np.eye(n_dimensions))
 
-        whitener = np.linalg.inv(tril).mT
-        offset = -(centres[:, None] @ whitener)[:, 0].T.ravel()
-        log_det = 2 * np.log(tril.diagonal(axis1=1, axis2=2)).sum(1)
-        by_dimension = whitener.transpose(1, 2, 0).reshape(n_dimensions, -1)
-        arrays = map(torch.from_numpy, (by_dimension, offset, log_det))
-        return cls(torch.from_numpy(mean), torch.from_numpy(basis), leftover_precision, *arrays)
+        whitener = np.linalg.inv(tril)
+        offset = -(whitener @ centres[..., None]).reshape(-1, 1)
+        log_det = 2 * np.log(tril.diagonal(axis1=1, axis2=2)).sum(1, keepdims=True)
+        arrays = (whitener.reshape(-1, n_dimensions), offset, log_det)
+        return cls(subspace, *map(torch.from_numpy, arrays))
 
     def score(self, features: Tensor) -> Tensor:
         """Twice the negative log density under the cell that fits each row best."""
-        dtype = features.dtype
-        centred = features - self.mean.to(dtype)
-        point = centred @ self.basis.to(dtype)
-        standardised = torch.addmm(self.offset.to(dtype), point, self.whitener.to(dtype))
-        distance = standardised.square_().unflatten(1, (-1, len(self.log_det))).sum(1)
-        score = (distance + self.log_det.to(dtype)).amin(1)
-        if self.leftover_precision:
-            leftover = centred - point @ self.basis.T.to(dtype)
-            score += self.leftover_precision * leftover.square_().sum(1)
-        return score
+        points, leftover = self.subspace.project(features) if self.subspace else (features, None)
+        step = rows_per_block(self.whitener.shape[0])
+        blocks = (points[start : start + step] for start in range(0, points.shape[0], step))
+        score = torch.cat([self._best_fit(tiled(block).mT) for block in blocks])
+        return score if leftover is None else score + leftover
 
-
-def _principal_subspace(centred: NDArray, rng: np.random.Generator) -> tuple[NDArray, float]:
-    n_rows, n_features = centred.shape
-    if n_features <= _MOST_DIMENSIONS:
-        return np.eye(n_features), 0.0
-    n_dimensions = min(_MOST_DIMENSIONS, math.ceil(n_rows / 4))
-    seed = int(rng.integers(2**31))
-    _, singular, directions = randomized_svd(centred, n_dimensions, n_iter=2, random_state=seed)
-    leftover = np.square(centred).sum() - np.square(singular).sum()
-    variance = max(leftover, 0) / (n_rows * (n_features - n_dimensions))
-    return directions.T.copy(), 1 / (variance + _RIDGE)
-
-
-def _cluster(points: NDArray, strata: NDArray, rng: np.random.Generator) -> list[NDArray]:
-    labels = np.unique(strata)
-    parts = (
-        [points[strata == label] for label in labels] if len(labels) <= _MOST_CELLS else [points]
-    )
-    clusters = []
-    for part in parts:
-        n_cells = max(1, min(len(part) // _ROWS_PER_CELL, _MOST_CELLS // len(parts)))
-        nearest, _ = vq(part, kmeans(part, n_cells, iter=1, thresh=1e-2, rng=rng)[0])
-        clusters += [part[nearest == cell] for cell in np.unique(nearest)]
-    return clusters
+    def _best_fit(self, tiles: Tensor) -> Tensor:
+        n_tiles, n_dimensions, n_rows = tiles.shape
+        whitener = self.whitener.to(tiles.dtype).expand(n_tiles, -1, -1)
+        standardised = torch.baddbmm(self.offset.to(tiles.dtype), whitener, tiles)
+        distance = standardised.square_().view(n_tiles, -1, n_dimensions, n_rows).sum(2)
+        return distance.add_(self.log_det.to(tiles.dtype)).amin(1).flatten()

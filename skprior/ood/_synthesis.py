@@ -6,7 +6,8 @@ from sklearn.base import clone
 from sklearn.utils import check_array
 from torch import Tensor
 
-from skprior.ood._familiarity import Familiarity, representative_rows
+from skprior.ood._clusters import representative_rows
+from skprior.ood._familiarity import Familiarity
 from skprior.ood._samplers import Sampler
 
 _N_DRAWS = 8192
@@ -37,6 +38,6 @@ def synthesise_outliers(
     # Ignored columns keep real values, so that the network cannot tell outliers by them.
     outliers = rows[rng.integers(len(rows), size=len(synthetic))]
     outliers[:, familiarity.columns] = synthetic
-    novelty = familiarity.novelty(outliers)
+    novelty, _ = familiarity.novelty_and_overshoot(outliers)
     n_kept = max(int((novelty > _LEAST_NOVELTY).sum()), min(_LEAST_KEPT, len(outliers)))
-    return outliers[novelty.topk(n_kept).indices]
+    return outliers[np.argsort(-novelty)[:n_kept]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from torch import Tensor
 
 # Far out, a feature grows by this much each time a value's distance from the median grows e-fold.
@@ -25,49 +25,62 @@ class FeatureScaler:
 
     Attributes
     ----------
-    centre, spread : Tensor of shape (n_features,)
+    centre, spread : ndarray of shape (n_features,)
         In the columns' units.
-    constant : Tensor of shape (n_constant,)
+    constant : ndarray of shape (n_constant,)
         Positions of the columns that did not vary.
-    low, high : Tensor of shape (n_features,)
+    low, high : ndarray of shape (n_features,)
         Bounds on the features.
     precision : float
         Relative rounding error of the training table's type.
     """
 
-    centre: Tensor
-    spread: Tensor
-    constant: Tensor
-    low: Tensor
-    high: Tensor
+    centre: NDArray[np.float64]
+    spread: NDArray[np.float64]
+    constant: NDArray[np.intp]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
     precision: float
 
     @classmethod
     def fit(cls, X: NDArray, held_in_range: NDArray[np.bool_]) -> FeatureScaler:
         """Learn the scales. Columns marked ``held_in_range`` will never leave what X covers."""
-        centre, spread = torch.from_numpy(np.column_stack([_centre_and_spread(x) for x in X.T]))
-        constant = (spread == 0).nonzero().flatten()
-        spread[constant] = _ABSURD * centre[constant].abs().clamp(min=1)
-        limit = torch.full_like(centre, _LIMIT)
+        centre, spread = np.column_stack([_centre_and_spread(x) for x in X.T])
+        constant = np.flatnonzero(spread == 0)
+        spread[constant] = _ABSURD * np.abs(centre[constant]).clip(1, 1e300)
+        limit = np.full(len(centre), _LIMIT)
         unheld = cls(centre, spread, constant, -limit, limit, float(np.finfo(X.dtype).eps))
-        low, high = unheld.transform(np.stack([X.min(0), X.max(0)]))
-        held = torch.tensor(held_in_range)
-        return replace(unheld, low=low.where(held, -limit), high=high.where(held, limit))
+        extremes = unheld.transform(np.stack([X.min(0), X.max(0)])).numpy()
+        low, high = np.where(held_in_range, extremes, [-limit, limit])
+        return replace(unheld, low=low, high=high)
 
-    def transform(self, X: NDArray, dtype: torch.dtype = torch.float64) -> Tensor:
-        """Features of shape (n_rows, n_features). They are always centred in float64."""
-        z = torch.from_numpy(X - self.centre.numpy()).div_(self.spread)
+    @np.errstate(over="ignore")  # infinities end up at the bounds
+    def transform(self, X: NDArray, dtype: DTypeLike = np.float64) -> Tensor:
+        """Features of shape (n_rows, n_features), which lie in memory column by column.
+
+        They are always centred in float64.
+        """
+        z = np.array(X, np.float64, order="F")
+        z -= self.centre
+        z /= self.spread
         if len(self.constant):
             departure = z[:, self.constant]
             rounding = 8 * max(self.precision, float(np.finfo(X.dtype).eps))
-            differs = departure.abs() > rounding * (self.centre / self.spread)[self.constant].abs()
-            z[:, self.constant] = differs * (departure + _FIRST_DEPARTURE * departure.sign())
-        return z.to(dtype).asinh_().mul_(_GAIN).clamp_(self.low.to(dtype), self.high.to(dtype))
+            differs = abs(departure) > rounding * abs(self.centre / self.spread)[self.constant]
+            z[:, self.constant] = differs * (departure + _FIRST_DEPARTURE * np.sign(departure))
+        features = _GAIN * _asinh(z.astype(dtype, copy=False))
+        low, high = self.low.astype(dtype), self.high.astype(dtype)
+        return torch.from_numpy(features.clip(low, high, out=features))
 
 
 def uncompressed(features: Tensor) -> Tensor:
     """Undo the ``asinh``, leaving values that are linear in the original columns."""
     return (features / _GAIN).sinh_()
+
+
+def _asinh(z: NDArray) -> NDArray:
+    """To within rounding of 1. The libraries' own is several times slower on most processors."""
+    return np.copysign(np.log(abs(z) + np.sqrt(z * z + 1)), z)
 
 
 def _centre_and_spread(column: NDArray) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from skorch import History
-from skorch.callbacks import LRScheduler
+from skorch.callbacks import LRScheduler, PrintLog
 from skorch.helper import predefined_split
 from torch import Tensor
 
@@ -21,6 +21,7 @@ from skprior.training._callbacks import AverageWeights, EpochBar, LinearDecay
 from skprior.training._hold_out import Split
 from skprior.training._net import ClassifierNet, RegressorNet
 from skprior.training._objective import Objective
+from skprior.training._optimiser import RotatedAdamW
 from skprior.training._stopping import StopEachMember
 
 # Gains often come late, as the learning rate falls, so patience is a share of the whole run.
@@ -61,8 +62,10 @@ def train(
     net = (RegressorNet if rows.targets.is_floating_point() else ClassifierNet)(
         network,
         criterion=objective,
-        optimizer=partial(torch.optim.AdamW, betas=(0.9, 0.95), weight_decay=0.0, fused=True),
-        optimizer__param_groups=[("*.weight", {"weight_decay": schedule.weight_decay})],
+        optimizer=RotatedAdamW,
+        optimizer__param_groups=[
+            ("*.weight", {"weight_decay": schedule.weight_decay, "rotate": True})
+        ],
         lr=schedule.learning_rate,
         max_epochs=schedule.max_epochs,
         batch_size=schedule.batch_size,
@@ -71,6 +74,7 @@ def train(
         iterator_valid__batch_size=network.block_rows,
         train_split=None if held_out is None else predefined_split(held_out),
         callbacks=_callbacks(schedule, trained_on, held_out),
+        callbacks__print_log=PrintLog() if schedule.verbose > 1 else None,
         use_caching=True,  # scoring callbacks cannot predict again: each member has its own rows
         device=schedule.device,
         verbose=int(schedule.verbose > 1),

@@ -3,6 +3,7 @@
 import inspect
 import pickle
 import re
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -116,3 +117,23 @@ def test_every_parameter_refuses_nonsense_by_name(cls):
         for nonsense in ["nonsense", -1, np.nan]:
             with pytest.raises((TypeError, ValueError), match=name):
                 quick(cls, **{name: nonsense}).fit(X, y)
+
+
+@every_estimator
+@pytest.mark.parametrize("dtype", [np.int64, np.uint8, bool, np.float16])
+def test_other_types_of_number_are_predicted_as_float64(cls, dtype):
+    X, y = make_problem(cls)
+    model, table = quick(cls).fit(X, y), np.abs(X).astype(dtype)
+    assert_array_equal(answers(model, table), answers(model, table.astype(np.float64)))
+
+
+@every_estimator
+def test_predicting_makes_no_full_copy_of_the_input_or_the_answer(cls):
+    X, y = make_problem(cls)
+    model = quick(cls, hidden_layer_sizes=(128,), max_epochs=1).fit(X, y)
+    table = np.tile(X.astype(np.int32), (1000, 1))
+    tracemalloc.start()  # it sees NumPy's arrays, which is where such copies would be
+    answer = model.predict_uncertainty(table)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1.8 * sum(part.nbytes for part in answer.values())

@@ -4,6 +4,11 @@ import torch
 from torch import Tensor
 
 
+def log_softmax(logits: Tensor) -> Tensor:
+    """Log probabilities, computed along the rows: torch is slow along a short last axis."""
+    return logits.mT.log_softmax(-2).mT
+
+
 def entropy(proba: Tensor) -> Tensor:
     """Shannon entropy, in nats."""
     return -(proba * proba.clamp(min=torch.finfo(proba.dtype).tiny).log()).sum(-1)

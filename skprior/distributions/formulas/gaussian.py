@@ -11,11 +11,11 @@ LOG_2PI = math.log(2 * math.pi)
 def log_density(y: Tensor, loc: Tensor, scale: Tensor, whitener: Tensor | None = None) -> Tensor:
     """Joint log density. ``whitener`` is the inverse Cholesky factor of the correlations."""
     residual = (y - loc) / scale
-    log_normaliser = scale.log().sum(-1) + loc.shape[-1] * LOG_2PI / 2
+    constant: float | Tensor = -loc.shape[-1] * LOG_2PI / 2
     if whitener is not None:
         residual = residual @ whitener.T
-        log_normaliser = log_normaliser - whitener.diagonal().log().sum()
-    return -0.5 * residual.square().sum(-1) - log_normaliser
+        constant = constant + whitener.diagonal().log().sum()
+    return constant - torch.addcmul(scale.log(), residual, residual, value=0.5).sum(-1)
 
 
 def expected_log_density(mean: Tensor, std: Tensor, loc: Tensor, scale: Tensor) -> Tensor:
@@ -33,7 +33,10 @@ def mixture_log_density(
     y: Tensor, log_weight: Tensor, loc: Tensor, scale: Tensor, whitener: Tensor | None = None
 ) -> Tensor:
     """Joint log density of a mixture."""
-    return (log_weight + log_density(y.unsqueeze(-2), loc, scale, whitener)).logsumexp(-1)
+    by_component = log_density(y.unsqueeze(-2), loc, scale, whitener)
+    if by_component.shape[-1] == 1:
+        return by_component.squeeze(-1)
+    return (log_weight + by_component).logsumexp(-1)
 
 
 def mixture_mean(weight: Tensor, loc: Tensor) -> Tensor:

@@ -1,12 +1,15 @@
 """The Normal-inverse-Wishart distribution over a Gaussian's mean and covariance."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from skprior.distributions.formulas.gaussian import LOG_2PI
+
+Values = TypeVar("Values", Tensor, np.ndarray)
 
 
 class Parameters(NamedTuple):
@@ -26,6 +29,11 @@ class Parameters(NamedTuple):
 def expected_covariance(p: Parameters) -> Tensor:
     """Mean covariance of the Gaussians drawn. Their means have this covariance over kappa."""
     return p.scatter_tril @ p.scatter_tril.mT / (p.nu - p.n_targets - 1)[..., None, None]
+
+
+def expected_variance(scatter_tril: Values, nu: Values) -> Values:
+    """The diagonal of `expected_covariance`, without the cost of the rest."""
+    return (scatter_tril**2).sum(-1) / (nu - scatter_tril.shape[-1] - 1)[..., None]
 
 
 def expected_log_det(p: Parameters) -> Tensor:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Generic, NamedTuple, TypeVar
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from skprior.distributions import Distribution
@@ -56,7 +57,7 @@ class Head(nn.Module, ABC, Generic[Parameters]):
         """Each member's class probabilities or means."""
 
     @abstractmethod
-    def distribution(self, parameters: Parameters, prior_weight: Tensor) -> Distribution:
+    def distribution(self, parameters: Parameters, prior_weight: NDArray) -> Distribution:
         """The public object: all members, mixed with the prior."""
 
     @abstractmethod
@@ -86,7 +87,7 @@ class RegressionHead(Head[Parameters]):
     def scale(self, raw: Tensor, log_factor: Tensor | None) -> Tensor:
         """Standard deviations, which stay above the floor both before and after calibration."""
         floor = self.scale_floor.to(raw.dtype)
-        scale = torch.hypot(raw.clamp(*_LOG_SCALE_LIMITS).exp(), floor)
+        scale = torch.hypot(nn.functional.hardtanh(raw, *_LOG_SCALE_LIMITS).exp(), floor)
         return scale if log_factor is None else (scale * log_factor.exp()).clamp(min=floor)
 
 

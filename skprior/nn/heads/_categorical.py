@@ -1,6 +1,7 @@
 """The softmax head."""
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from skprior.distributions import CategoricalEnsemble
@@ -14,7 +15,7 @@ def tempered_log_proba(logits: Tensor, widening: Widening | None) -> Tensor:
     """Log softmax, at the temperature that calibration chose."""
     if widening is not None:
         logits = logits * (-widening.total).exp()
-    return logits.log_softmax(-1)
+    return categorical.log_softmax(logits)
 
 
 def imaginary_mistake(log_proba: Tensor, n_rows: int) -> Tensor:
@@ -47,5 +48,5 @@ class CategoricalHead(Head[Tensor]):
     def expected_target(self, parameters: Tensor) -> Tensor:
         return parameters.exp()
 
-    def distribution(self, parameters: Tensor, prior_weight: Tensor) -> CategoricalEnsemble:
-        return CategoricalEnsemble(parameters.transpose(0, 1).numpy(), prior_weight.numpy())
+    def distribution(self, parameters: Tensor, prior_weight: NDArray) -> CategoricalEnsemble:
+        return CategoricalEnsemble(parameters.transpose(0, 1).numpy(), prior_weight)

@@ -1,18 +1,24 @@
 """The head of a Dirichlet Prior Network."""
 
+import math
 from typing import NamedTuple
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from skprior.distributions import Dirichlet
+from skprior.distributions._classification import PRIOR_CONCENTRATION
 from skprior.distributions.formulas import categorical, dirichlet
 from skprior.nn.heads._base import Head, Widening, in_domain_logit
 from skprior.nn.heads._categorical import imaginary_mistake, tempered_log_proba
 
 # Labels are often learned long before what is familiar. A small charge for doubting held-out rows
-# keeps training going until the precision is learned too.
+# keeps training going until the precision is learned too. It is less where one class dominates,
+# because the labels' own loss is small there and would be outweighed.
 _COST_OF_DOUBT = 0.05
+# Outliers push this down far faster than labelled rows push it up, so it starts high.
+_FIRST_IN_DOMAIN_LOGIT = 3.0
 
 
 class DirichletOutput(NamedTuple):
@@ -25,6 +31,10 @@ class DirichletOutput(NamedTuple):
 class DirichletHead(Head[DirichletOutput]):
     """Concentrations ``1 + beta * P(in | x) * P(y | x)``, the form that minimises reverse KL.
 
+    That added 1 keeps the training target proper, but it would also cap every probability. So a
+    prediction shares it out by ``P(y | x)``, as far as the row is in-domain. The precision stays
+    the same. A network's branches are averaged.
+
     With ``bounded=False`` they are a free precision times ``P(y | x)`` instead (eq. 4.17), and may
     fall below 1.
     """
@@ -32,17 +42,24 @@ class DirichletHead(Head[DirichletOutput]):
     def __init__(self, class_frequencies: Tensor, beta: float, bounded: bool) -> None:
         super().__init__()
         self.class_frequencies, self.beta, self.bounded = class_frequencies, beta, bounded
+        label_bits = float(categorical.entropy(class_frequencies)) / math.log(2)
+        self.cost_of_doubt = _COST_OF_DOUBT * min(label_bits, 1.0)
 
     def initial_outputs(self) -> Tensor:
-        last = 0.0 if self.bounded else 1.0
+        last = _FIRST_IN_DOMAIN_LOGIT if self.bounded else 1.0
         return torch.cat([self.class_frequencies.log(), torch.tensor([last])])
 
     def forward(self, outputs: Tensor, widening: Widening | None = None) -> DirichletOutput:
         log_proba = tempered_log_proba(outputs[..., :-1], widening)
         evidence = in_domain_logit(outputs).unsqueeze(-1)
-        if self.bounded:
-            return DirichletOutput(1 + self.beta * evidence.sigmoid() * log_proba.exp(), log_proba)
-        return DirichletOutput((evidence + log_proba).clamp(-12, 16).exp(), log_proba)
+        if not self.bounded:
+            return DirichletOutput((evidence + log_proba).clamp(-12, 16).exp(), log_proba)
+        if widening is None:
+            counts = self.beta * log_proba.exp()
+        else:
+            taken = 1 - PRIOR_CONCENTRATION
+            counts = (self.beta + taken * log_proba.shape[-1]) * log_proba.exp() - taken
+        return DirichletOutput(1 + evidence.sigmoid() * counts, log_proba)
 
     def log_likelihood(self, parameters: DirichletOutput, y: Tensor) -> Tensor:
         return categorical.select(self.expected_target(parameters), y).log()
@@ -52,10 +69,10 @@ class DirichletHead(Head[DirichletOutput]):
         if not self.bounded:
             return loss
         doubt = (self.beta / parameters.concentration.sum(-1)).log().clamp(min=0)
-        return loss + _COST_OF_DOUBT * doubt
+        return loss + self.cost_of_doubt * doubt
 
     def expected_target(self, parameters: DirichletOutput) -> Tensor:
         return dirichlet.mean(parameters.concentration)
 
-    def distribution(self, parameters: DirichletOutput, prior_weight: Tensor) -> Dirichlet:
-        return Dirichlet(parameters.concentration[0].numpy()).with_prior(prior_weight.numpy())
+    def distribution(self, parameters: DirichletOutput, prior_weight: NDArray) -> Dirichlet:
+        return Dirichlet(parameters.concentration.mean(0).numpy()).with_prior(prior_weight)

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from skprior.distributions import GaussianEnsemble
-from skprior.distributions.formulas import gaussian
+from skprior.distributions.formulas import categorical, gaussian
 from skprior.nn.heads._base import RegressionHead, Widening
 
 
@@ -41,9 +42,9 @@ class GaussianMixtureHead(RegressionHead[Mixture]):
     def forward(self, outputs: Tensor, widening: Widening | None = None) -> Mixture:
         shape = (self.n_components, self.n_targets)
         size = self.n_components * self.n_targets
-        loc, raw_scale, logits, _ = outputs.split([size, size, self.n_components, 1], dim=-1)
-        loc, raw_scale = loc.unflatten(-1, shape), raw_scale.unflatten(-1, shape)
-        log_weight = logits.log_softmax(-1)
+        loc, raw_scale, logits, _ = outputs.split_with_sizes([size, size, shape[0], 1], -1)
+        loc, raw_scale = (torch.unflatten(values, -1, shape) for values in (loc, raw_scale))
+        log_weight = categorical.log_softmax(logits)
         if widening is not None and widening.ensemble is not None:
             # Narrowing the ensemble also draws its members together.
             means = gaussian.mixture_mean(log_weight.exp(), loc)
@@ -71,10 +72,10 @@ class GaussianMixtureHead(RegressionHead[Mixture]):
         std = scatter.diagonal().sqrt()
         self.correlation = scatter / std.outer(std)
 
-    def distribution(self, parameters: Mixture, prior_weight: Tensor) -> GaussianEnsemble:
+    def distribution(self, parameters: Mixture, prior_weight: NDArray) -> GaussianEnsemble:
         log_weight, loc, scale = (values.transpose(0, 1).numpy() for values in parameters)
         shape = (*log_weight.shape, *self.target_shape)
         correlation = None if self.correlation is None else self.correlation.numpy()
         return GaussianEnsemble(
-            loc.reshape(shape), scale.reshape(shape), log_weight, correlation, prior_weight.numpy()
+            loc.reshape(shape), scale.reshape(shape), log_weight, correlation, prior_weight
         )

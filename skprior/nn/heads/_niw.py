@@ -1,6 +1,7 @@
 """The head of a Normal-inverse-Wishart Prior Network."""
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from skprior.distributions import NormalInverseWishart
@@ -32,13 +33,14 @@ class NIWHead(RegressionHead[niw.Parameters]):
 
     def forward(self, outputs: Tensor, widening: Widening | None = None) -> niw.Parameters:
         k = self.n_targets
-        loc, raw_scale, coupling, _ = outputs.split([k, k, len(self.below_diagonal), 1], dim=-1)
+        loc, raw_scale, coupling, _ = outputs.split_with_sizes([k, k, k * (k - 1) // 2, 1], -1)
         evidence = self.beta * in_domain_logit(outputs).sigmoid()
         if widening is None:
             log_factor, df = None, PRIOR_DF + evidence
         else:
-            log_factor = widening.total[..., :k]
-            df = PRIOR_DF + evidence * (-_TAIL_RATE * widening.total[..., k]).exp()
+            total = widening.total
+            log_factor = total[..., :k]
+            df = PRIOR_DF + evidence * (-_TAIL_RATE * total[..., k]).exp()
 
         scale = self.scale(raw_scale, log_factor)
         scatter_tril = (scale * df.sqrt().unsqueeze(-1)).unsqueeze(-1)
@@ -47,7 +49,7 @@ class NIWHead(RegressionHead[niw.Parameters]):
             identity = identity.expand(*loc.shape[:-1], -1)
             unit_tril = identity.index_copy(-1, self.below_diagonal, coupling)
             scatter_tril = scatter_tril * unit_tril.unflatten(-1, (k, k))
-        return niw.Parameters(loc, scatter_tril, PRIOR_KAPPA + evidence, df + k - 1)
+        return niw.Parameters(loc, scatter_tril, PRIOR_KAPPA + evidence, df + (k - 1))
 
     def log_likelihood(self, parameters: niw.Parameters, y: Tensor) -> Tensor:
         return niw.predictive_log_density(parameters, y)
@@ -56,8 +58,8 @@ class NIWHead(RegressionHead[niw.Parameters]):
         return parameters.loc
 
     def distribution(
-        self, parameters: niw.Parameters, prior_weight: Tensor
+        self, parameters: niw.Parameters, prior_weight: NDArray
     ) -> NormalInverseWishart:
-        loc, *others = (values[0].numpy() for values in parameters)
+        loc, *others = (values.numpy()[0] for values in parameters)
         own = NormalInverseWishart(loc.reshape(len(loc), *self.target_shape), *others)
-        return own.with_prior(prior_weight.numpy())
+        return own.with_prior(prior_weight)

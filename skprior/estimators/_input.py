@@ -1,4 +1,4 @@
-"""Checking the arguments of ``fit``."""
+"""Checking the arguments of ``fit`` and ``predict``."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 FLOATS = [np.float64, np.float32]
+# Prediction converts these a block at a time, so that a large table is never copied.
+_NUMBERS = [*FLOATS, np.int64, np.int32, np.int16, np.int8, np.uint8, np.bool_]
+_FEW_CELLS = 10_000
 _FEWEST_ROWS = 3
 
 
@@ -67,6 +70,22 @@ def check_fit_input(
     return FitInput(
         rows[kept], targets[kept], weights[kept], group_labels, val_rows, val_targets, outliers
     )
+
+
+def check_predict_input(estimator: BaseEstimator, X: ArrayLike) -> NDArray:
+    """X as a finite array with the columns that ``estimator`` was fitted on."""
+    # scikit-learn's checks take as long as predicting a few rows, and a plain array needs few.
+    if (
+        type(X) is np.ndarray
+        and X.dtype in FLOATS
+        and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+        and not hasattr(estimator, "feature_names_in_")
+        and 0 < X.size < _FEW_CELLS
+        and np.isfinite(X).all()
+    ):
+        return X
+    check_is_fitted(estimator)
+    return validate_data(estimator, X, reset=False, dtype=_NUMBERS)
 
 
 def _labelled(estimator: BaseEstimator, X: Any, y: Any, reset: bool) -> tuple[NDArray, NDArray]:
