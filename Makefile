@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint
+DATA ?= $(or $(SKPRIOR_DATA),build/data)
+
+.PHONY: demo test lint bench bench-quick
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -16,7 +18,13 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks --data "$(DATA)"
+
+bench-quick: $(INSTALLED)
+	$(BIN)/python -m benchmarks --data "$(DATA)" --quick
+
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[test,lint]"
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[test,lint,bench]"
 	touch $@

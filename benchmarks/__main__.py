@@ -1,0 +1,53 @@
+"""Run the trials that are not done yet, and print the results as a Markdown table."""
+
+import argparse
+import sys
+from functools import partial
+from pathlib import Path
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from benchmarks import plans, quality, speed
+from benchmarks.journal import Figures, Journal, Trial, describe_machine
+from benchmarks.report import markdown_table
+from benchmarks.tables import MissingTable, Tables
+
+
+def run(trials: list[Trial], tables: Tables, journal: Journal) -> dict[Trial, Figures]:
+    """The figures of every trial whose table can be had."""
+    for count, trial in enumerate(trials, start=1):
+        if trial in journal:
+            continue
+        print(f"[{count}/{len(trials)}] {trial}", file=sys.stderr)
+        measure = getattr(speed, trial.kind, None) or partial(getattr(quality, trial.kind), tables)
+        try:
+            journal[trial] = measure(*trial.arguments)
+        except MissingTable as reason:
+            print(f"    skipped: {reason}", file=sys.stderr)
+    return {trial: journal[trial] for trial in trials if trial in journal}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="small tables only: a few minutes")
+    parser.add_argument(
+        "--data", type=Path, default="build/data", help="folder of tables (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--journal",
+        type=Path,
+        default="build/bench",
+        help="folder of finished trials; delete it to start afresh (default: %(default)s)",
+    )
+    options = parser.parse_args()
+
+    trials = plans.QUICK if options.quick else plans.FULL
+    with threadpool_limits(torch.get_num_threads()):
+        results = run(trials, Tables(options.data), Journal(options.journal, options.data))
+    print(f"{len(results)} of {len(trials)} trials, on {describe_machine()}.\n")
+    print(markdown_table(results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,161 @@
+"""The other libraries' models, each behind the few methods that the benchmark calls."""
+
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import torch
+from catboost import CatBoostClassifier, CatBoostRegressor
+from ngboost import NGBRegressor
+from numpy.typing import NDArray
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+from sklearn.model_selection import train_test_split
+from sklearn.neighbors import NearestNeighbors
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import StandardScaler
+from skorch import NeuralNetRegressor
+from torch import nn
+
+from skprior.distributions import GaussianEnsemble
+
+# Left to run on, both boosters drive their variances toward zero. So both stop early.
+_MOST_TREES = 2000
+_PATIENCE = 50
+
+
+def _catboost_settings() -> dict[str, Any]:
+    threads = torch.get_num_threads()
+    return {"thread_count": threads, "random_seed": 0, "verbose": 0, "allow_writing_files": False}
+
+
+def _hold_out(X: NDArray, y: NDArray) -> list[NDArray]:
+    return train_test_split(X, y, test_size=0.1, random_state=0)
+
+
+class NGBoost:
+    """A Gaussian for each row, from the trees up to the best held-out likelihood."""
+
+    def fit(self, X: NDArray, y: NDArray) -> Self:
+        X, X_val, y, y_val = _hold_out(X, y)
+        self.model = NGBRegressor(
+            n_estimators=_MOST_TREES, learning_rate=0.05, verbose=False, random_state=0
+        )
+        self.model.fit(X, y, X_val, y_val, early_stopping_rounds=_PATIENCE)
+        return self
+
+    def predict_uncertainty(self, X: NDArray) -> Any:
+        return self.model.pred_dist(X, max_iter=self.model.best_val_loss_itr + 1)
+
+    def predict_distribution(self, X: NDArray) -> GaussianEnsemble:
+        normal = self.predict_uncertainty(X)
+        return GaussianEnsemble(normal.loc[:, None, None], normal.scale[:, None, None])
+
+
+class VirtualEnsemble:
+    """CatBoost's ``RMSEWithUncertainty`` or its classifier, as ten members from the later trees."""
+
+    def __init__(self, has_classes: bool = False) -> None:
+        regressor = partial(CatBoostRegressor, loss_function="RMSEWithUncertainty")
+        self.make_model = CatBoostClassifier if has_classes else regressor
+
+    def fit(self, X: NDArray, y: NDArray) -> Self:
+        X, X_val, y, y_val = _hold_out(X, y)
+        self.model = self.make_model(
+            posterior_sampling=True,
+            iterations=_MOST_TREES,
+            early_stopping_rounds=_PATIENCE,
+            use_best_model=False,  # the members are all shorter than the whole model already
+            **_catboost_settings(),
+        ).fit(X, y, eval_set=(X_val, y_val))
+        return self
+
+    def predict_uncertainty(self, X: NDArray, kind: str = "TotalUncertainty") -> NDArray:
+        return self.model.virtual_ensembles_predict(X, kind, thread_count=torch.get_num_threads())
+
+    def predict_distribution(self, X: NDArray) -> GaussianEnsemble:
+        mean, variance = np.split(self.predict_uncertainty(X, "VirtEnsembles"), 2, axis=2)
+        return GaussianEnsemble(mean, np.sqrt(variance))
+
+
+def plain_regressors() -> dict[str, Any]:
+    """Models of the mean alone, with default settings."""
+    return {
+        "plain CatBoost": CatBoostRegressor(**_catboost_settings()),
+        "HistGradientBoosting": HistGradientBoostingRegressor(random_state=0),
+    }
+
+
+def classifiers() -> dict[str, Any]:
+    """Default settings, but for early stopping, without which scikit-learn's is overconfident."""
+    return {
+        "CatBoost": CatBoostClassifier(**_catboost_settings()),
+        "HistGradientBoosting": HistGradientBoostingClassifier(
+            max_iter=_MOST_TREES, early_stopping=True, random_state=0
+        ),
+    }
+
+
+class NeighbourDistance:
+    """Mean distance to the five nearest training rows, in standardised columns."""
+
+    def fit(self, X: NDArray, y: NDArray) -> Self:
+        self.scaler = StandardScaler().fit(X)
+        self.neighbours = NearestNeighbors(n_neighbors=5).fit(self.scaler.transform(X))
+        return self
+
+    def novelty(self, X: NDArray) -> NDArray:
+        return self.neighbours.kneighbors(self.scaler.transform(X))[0].mean(axis=1)
+
+
+class MixtureDensity:
+    """A Gaussian mixture for each class, of one to four components as BIC prefers."""
+
+    def fit(self, X: NDArray, y: NDArray) -> Self:
+        self.scaler = StandardScaler().fit(X)
+        rows = self.scaler.transform(X.astype(np.float64))
+        self.mixtures = [self._best_mixture(rows[y == label]) for label in np.unique(y)]
+        return self
+
+    def novelty(self, X: NDArray) -> NDArray:
+        rows = self.scaler.transform(X.astype(np.float64))
+        return -np.max([mixture.score_samples(rows) for mixture in self.mixtures], axis=0)
+
+    @staticmethod
+    def _best_mixture(rows: NDArray) -> GaussianMixture:
+        mixtures = (GaussianMixture(n, reg_covar=1e-3, random_state=0) for n in range(1, 5))
+        return min((mixture.fit(rows) for mixture in mixtures), key=lambda fit: fit.bic(rows))
+
+
+def skorch_loop(
+    X: NDArray, y: NDArray, n_members: int, width: int, batch_size: int, n_epochs: int
+) -> list[NeuralNetRegressor]:
+    """Train the members of a two-layer ensemble one after another, with skorch."""
+
+    def member() -> NeuralNetRegressor:
+        layers = nn.Linear(X.shape[1], width), nn.SiLU(), nn.Linear(width, width), nn.SiLU()
+        return NeuralNetRegressor(
+            nn.Sequential(*layers, nn.Linear(width, 1)),
+            optimizer=torch.optim.Adam,
+            max_epochs=n_epochs,
+            batch_size=batch_size,
+            iterator_train__shuffle=True,
+            train_split=None,
+            verbose=0,
+        )
+
+    return [member().fit(X, y[:, None]) for _ in range(n_members)]
+
+
+def mlp_loop(
+    X: NDArray, y: NDArray, n_members: int, width: int, batch_size: int, n_epochs: int
+) -> list[MLPRegressor]:
+    """The same, with scikit-learn."""
+    settings = {"batch_size": batch_size, "max_iter": n_epochs, "n_iter_no_change": n_epochs}
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return [
+            MLPRegressor(hidden_layer_sizes=(width, width), random_state=seed, **settings).fit(X, y)
+            for seed in range(n_members)
+        ]

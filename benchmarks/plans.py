@@ -1,0 +1,63 @@
+"""Which trials each mode runs."""
+
+from benchmarks.journal import Trial
+
+# With how many of their published splits.
+REGRESSION = {
+    "yacht": 20,
+    "energy": 20,
+    "concrete": 20,
+    "wine": 3,
+    "power": 3,
+    "kin8nm": 3,
+    "naval": 3,
+    "protein": 3,
+}
+JOINT_REGRESSION = {"energy2": 5, "jura": 5, "naval2": 1}
+CLASSIFICATION = [
+    "vehicle",
+    "segment",
+    "spambase",
+    "phoneme",
+    "satimage",
+    "pendigits",
+    "drybean",
+    "letter",
+]
+# With the classes to withhold from training.
+NOVELTY = [
+    ("vehicle", 3),
+    ("segment", 6),
+    ("segment", 1),
+    ("satimage", 2),
+    ("pendigits", 8, 9),
+    ("drybean", 2),
+    ("letter", 23, 24, 25),
+]
+
+
+def _by_split(kind: str, n_splits: dict[str, int]) -> list[Trial]:
+    """Every table's first split comes first, so that a run cut short still covers them all."""
+    trials = [Trial(kind, (name, number)) for name, n in n_splits.items() for number in range(n)]
+    return sorted(trials, key=lambda trial: trial.arguments[1])
+
+
+FULL = [
+    Trial("same_work", (20,)),
+    Trial("prediction", (100_000,)),
+    *(Trial("classification", (name,)) for name in CLASSIFICATION),
+    *(Trial("novelty", task) for task in NOVELTY),
+    *_by_split("joint_regression", JOINT_REGRESSION),
+    Trial("growth", (4_000,)),
+    Trial("memory", (10_000_000,)),
+    *_by_split("regression", REGRESSION),
+]
+
+QUICK = [
+    Trial("same_work", (5,)),
+    Trial("prediction", (100_000,)),
+    *(Trial("classification", (name,)) for name in CLASSIFICATION[:3]),
+    *(Trial("novelty", task) for task in NOVELTY[:2]),
+    *_by_split("joint_regression", {"energy2": 1}),
+    *_by_split("regression", {"yacht": 2, "energy": 2, "concrete": 2, "wine": 1}),
+]

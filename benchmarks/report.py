@@ -1,0 +1,206 @@
+"""All the figures as one table, with each target marked as met or missed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from statistics import geometric_mean, mean, median
+
+from benchmarks.journal import Figures, Trial
+
+# The best published test NLL. docs/results.md has the sources.
+RECORDS = {
+    "yacht": 0.16,
+    "energy": 0.53,
+    "concrete": 2.83,
+    "power": 2.60,
+    "kin8nm": -1.24,
+    "naval": -5.87,
+    "protein": 2.63,
+}
+_PRIOR_NETWORKS = ("NIW", "Dirichlet")
+
+# For each table or task, its figures.
+Cases = dict[str, Figures]
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a figure should lie."""
+
+    low: float = -float("inf")
+    high: float = float("inf")
+
+    def judge(self, value: float) -> str:
+        limits = [(self.low, "≥"), (self.high, "≤")]
+        text = ", ".join(f"{sign} {limit:g}" for limit, sign in limits if abs(limit) < float("inf"))
+        return f"{text}: {'met' if self.low <= value <= self.high else '**missed**'}"
+
+
+@dataclass(frozen=True)
+class Row:
+    """``values`` and ``targets`` are by model."""
+
+    measure: str
+    data: str
+    values: dict[str, float]
+    targets: dict[str, Target] = field(default_factory=dict)
+    digits: str = "#.3g"
+
+    def cells(self) -> list[str]:
+        others = dict(self.values)
+        ours = [self._ours(others, names) for names in (["ensemble"], _PRIOR_NETWORKS)]
+        rest = ", ".join(f"{model} {self._number(value)}" for model, value in others.items())
+        return [self.measure, self.data, *ours, rest]
+
+    def _ours(self, values: dict[str, float], names: list[str] | tuple[str, ...]) -> str:
+        """Take the first of ``names`` that has a value out of ``values``, and judge it."""
+        name = next((name for name in names if name in values), None)
+        if name is None:
+            return ""
+        value = values.pop(name)
+        verdict = f" ({self.targets[name].judge(value)})" if name in self.targets else ""
+        return self._number(value) + verdict
+
+    def _number(self, value: float) -> str:
+        return format(value, self.digits if abs(value) < 100 else ".0f")
+
+
+def markdown_table(results: dict[Trial, Figures]) -> str:
+    """A section for each kind of trial that has results."""
+    lines = [["measure", "data", "ensemble", "Prior Network", "others"], ["---"] * 5]
+    for kind, (title, make_rows) in _SECTIONS.items():
+        if cases := _average_splits({t: f for t, f in results.items() if t.kind == kind}):
+            lines += [[f"**{title}**", "", "", "", ""], *(row.cells() for row in make_rows(cases))]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _average_splits(results: dict[Trial, Figures]) -> Cases:
+    by_case = defaultdict(list)
+    for (kind, arguments), figures in results.items():
+        named_by = arguments[:1] if kind.endswith("regression") else arguments
+        by_case[" ".join(map(str, named_by))].append(figures)
+    return {
+        case: {
+            model: {
+                measure: (max if measure == "peak" else mean)(s[model][measure] for s in splits)
+                for measure in measures
+            }
+            for model, measures in splits[0].items()
+        }
+        for case, splits in by_case.items()
+    }
+
+
+def _pick(figures: Figures, measure: str) -> dict[str, float]:
+    return {model: values[measure] for model, values in figures.items() if measure in values}
+
+
+def _each(cases: Cases, measure: str, title: str | None = None, digits: str = "#.3g") -> list[Row]:
+    return [Row(title or measure, case, _pick(f, measure), {}, digits) for case, f in cases.items()]
+
+
+def _over(rows: list[Row], summarise: Callable) -> dict[str, float]:
+    return {model: summarise([row.values[model] for row in rows]) for model in rows[0].values}
+
+
+def _relative(rows: list[Row], *peers: str, offset: float = 0.0) -> dict[str, float]:
+    """Each model's geometric mean ratio to the lowest of ``peers``."""
+    best = geometric_mean(min(row.values[peer] for peer in peers) + offset for row in rows)
+    own = _over(rows, lambda values: geometric_mean(value + offset for value in values))
+    return {model: value / best for model, value in own.items()}
+
+
+def _for_ours(target: Target) -> dict[str, Target]:
+    return dict.fromkeys(["ensemble", *_PRIOR_NETWORKS], target)
+
+
+def _regression(cases: Cases) -> Iterator[Row]:
+    for case, figures in cases.items():
+        record = {"ensemble": Target(high=RECORDS[case])} if case in RECORDS else {}
+        yield Row("NLL", case, _pick(figures, "NLL"), record, ".2f")
+    peak = _over(_each(cases, "peak"), max)
+    yield Row("highest density times grid step", "all", peak, _for_ours(Target(high=1)))
+
+    yield from (crps := _each(cases, "CRPS"))
+    targets = {"ensemble": Target(high=0.65), "NIW": Target(high=0.75)}
+    ratios = _relative(crps, "NGBoost", "CatBoost")
+    yield Row("CRPS over the better booster's", "geometric mean", ratios, targets)
+
+    yield from (coverage := _each(cases, "coverage", "90% coverage"))
+    yield Row("90% coverage", "median", _over(coverage, median), _for_ours(Target(0.875, 0.925)))
+    yield Row("90% coverage", "lowest", _over(coverage, min), _for_ours(Target(low=0.85)))
+
+    yield from (errors := _each(cases, "RMSE"))
+    yield Row("RMSE over plain CatBoost's", "geometric mean", _relative(errors, "plain CatBoost"))
+
+    yield from (times := _each(cases, "fit", "fit (s)", ".1f"))
+    speed = {model: 1 / ratio for model, ratio in _relative(times, "NGBoost").items()}
+    yield Row("fit speed over NGBoost's", "geometric mean", speed, {"ensemble": Target(low=2)})
+
+
+def _joint_regression(cases: Cases) -> Iterator[Row]:
+    for case, figures in cases.items():
+        nll = _pick(figures, "NLL")
+        yield Row(
+            "joint NLL", case, nll, {"NIW": Target(high=round(nll["NIW for each"], 2))}, ".2f"
+        )
+
+
+def _classification(cases: Cases) -> Iterator[Row]:
+    yield from (losses := _each(cases, "log loss", digits=".3f"))
+    targets = {"ensemble": Target(high=0.88), "Dirichlet": Target(high=1)}
+    ratios = _relative(losses, "CatBoost", offset=0.01)
+    yield Row("log loss + 0.01, over CatBoost's", "geometric mean", ratios, targets)
+    yield Row("accuracy", "mean", _over(_each(cases, "accuracy"), mean))
+    yield Row("fit (s)", "geometric mean", _over(_each(cases, "fit"), geometric_mean), {}, ".1f")
+
+
+def _novelty(cases: Cases) -> Iterator[Row]:
+    yield from (rows := _each(cases, "AUROC"))
+    yield Row("AUROC", "mean", _over(rows, mean), _for_ours(Target(low=0.92)))
+
+
+def _same_work(cases: Cases) -> Iterator[Row]:
+    for n_epochs, figures in cases.items():
+        times, data = _pick(figures, "fit"), f"{n_epochs} epochs"
+        yield Row("fit (s)", data, times)
+        for peer, least in [("skorch loop", 8), ("MLPRegressor loop", 2)]:
+            speed = {"ensemble": times[peer] / times["ensemble"]}
+            yield Row(f"speed over the {peer}'s", data, speed, _for_ours(Target(low=least)))
+
+
+def _prediction(cases: Cases) -> Iterator[Row]:
+    for n_rows, figures in cases.items():
+        for measure, data, most in [("many", f"{int(n_rows):,} rows", 2), ("one", "1 row", 3)]:
+            times = {model: 1000 * seconds for model, seconds in _pick(figures, measure).items()}
+            yield Row("time (ms)", data, times)
+            for name, peer in [("NIW", "CatBoost"), ("Dirichlet", "CatBoost classifier")]:
+                speed, lag = times["NGBoost"] / times[name], times[name] / times[peer]
+                yield Row(f"{name}: speed over NGBoost's", data, {name: speed}, {name: Target(10)})
+                limit = {name: Target(high=most)}
+                yield Row(f"{name}: time over {peer}'s", data, {name: lag}, limit)
+
+
+def _growth(cases: Cases) -> Iterator[Row]:
+    for n_rows, figures in cases.items():
+        for call, n in [("fit", int(n_rows)), ("predict", 10 * int(n_rows))]:
+            data, ratios = f"{n:,} to {10 * n:,} rows", _pick(figures, call)
+            yield Row(f"growth in {call} time", data, ratios, _for_ours(Target(high=10)))
+
+
+def _memory(cases: Cases) -> Iterator[Row]:
+    for n_rows, figures in cases.items():
+        data, limit = f"{int(n_rows):,} rows", _for_ours(Target(high=1000))
+        yield Row("MB beyond input and output", data, _pick(figures, "memory"), limit, ".0f")
+
+
+_SECTIONS = {
+    "regression": ("Regression", _regression),
+    "joint_regression": ("Several targets", _joint_regression),
+    "classification": ("Classification", _classification),
+    "novelty": ("Withheld classes", _novelty),
+    "same_work": ("The same training work", _same_work),
+    "prediction": ("Predicting uncertainty", _prediction),
+    "growth": ("Growth", _growth),
+    "memory": ("Memory", _memory),
+}

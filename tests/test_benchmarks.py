@@ -1,0 +1,154 @@
+"""The benchmark's own logic: its tables, its journal, its peers and its verdicts."""
+
+from urllib.error import URLError
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from benchmarks import plans, quality, speed, tables
+from benchmarks.__main__ import run
+from benchmarks.journal import Journal, Trial
+from benchmarks.report import markdown_table
+from benchmarks.tables import MissingTable, Tables
+from tests.support import quick
+
+pytestmark = pytest.mark.filterwarnings("ignore:::(ngboost|lifelines|catboost)")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A small table of each kind."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 3))
+    y = 3 * X[:, 0] + rng.normal(size=400)
+    labels = np.arange(400) % 3
+    for name, arrays in {
+        "regression/line": {"X": X, "y": y},
+        "regression/pair": {"X": X, "y": np.column_stack([y, y + rng.normal(0, 0.2, 400)])},
+        "classification/blobs": {"X": X + 6 * np.eye(3)[labels], "y": labels},
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        np.savez(tmp_path / name, **arrays)
+    return tmp_path
+
+
+@pytest.fixture
+def small_models(monkeypatch):
+    for name in ("our_regressors", "our_classifiers"):
+        classes = {label: type(model) for label, model in getattr(quality, name)().items()}
+
+        def models(classes=classes):
+            return {label: quick(cls, max_epochs=30) for label, cls in classes.items()}
+
+        monkeypatch.setattr(quality, name, models)
+        monkeypatch.setattr(speed, name, models)
+
+
+@pytest.fixture
+def journal(tmp_path):
+    return Journal(tmp_path / "journal", tmp_path)
+
+
+@pytest.mark.usefixtures("small_models")
+def test_every_model_is_read_correctly_on_tables_with_known_answers(folder, journal):
+    trials = [
+        Trial("regression", ("line", 0)),
+        Trial("joint_regression", ("pair", 0)),
+        Trial("classification", ("blobs",)),
+        Trial("novelty", ("blobs", 2)),
+    ]
+    results = run(trials, Tables(folder), journal)
+    line, pair, blobs, withheld = results.values()
+
+    assert_allclose([figures["RMSE"] for figures in line.values()], 1, atol=0.4)
+    for model in ("ensemble", "NIW", "NGBoost", "CatBoost"):  # the true NLL is 1.42
+        assert line[model]["NLL"] == pytest.approx(1.42, abs=0.5)
+    assert pair["NIW"]["NLL"] < pair["NIW for each"]["NLL"] - 0.5
+    assert min(figures["accuracy"] for figures in blobs.values()) > 0.95
+    assert min(figures["AUROC"] for figures in withheld.values()) > 0.95
+    assert len({line.count("|") for line in markdown_table(results).splitlines()}) == 1
+
+
+@pytest.mark.usefixtures("small_models")
+def test_the_speed_trials_report_on_every_model(folder, journal, monkeypatch):
+    monkeypatch.setattr(speed, "_TRAINING_ROWS", 200)
+    trials = [Trial("same_work", (1,)), Trial("prediction", (50,)), Trial("growth", (30,))]
+    table = markdown_table(run(trials, Tables(folder), journal))
+    for model in ("skorch loop", "MLPRegressor loop", "NGBoost", "CatBoost classifier"):
+        assert f"{model} " in table
+    assert "30 to 300 rows" in table
+
+
+def test_every_planned_trial_has_a_function():
+    for trial in plans.FULL + plans.QUICK:
+        assert hasattr(speed, trial.kind) != hasattr(quality, trial.kind)
+
+
+def test_an_interrupted_run_resumes_after_its_finished_trials(folder, journal, monkeypatch):
+    calls = []
+
+    def measure(number):
+        calls.append(number)
+        if calls == [0, 1]:
+            raise KeyboardInterrupt
+        return {"ensemble": {"fit": np.float32(number)}}
+
+    monkeypatch.setattr(speed, "same_work", measure)
+    trials = [Trial("same_work", (number,)) for number in range(3)]
+    with pytest.raises(KeyboardInterrupt):
+        run(trials, Tables(folder), journal)
+    results = run(trials, Tables(folder), Journal(folder / "journal", folder))
+
+    assert calls == [0, 1, 1, 2]
+    assert [figures["ensemble"]["fit"] for figures in results.values()] == [0, 1, 2]
+    assert trials[0] not in Journal(folder / "journal", folder / "other data")
+
+
+def test_the_table_averages_splits_and_marks_a_miss():
+    def trial(number, ours, theirs):
+        nll = {"NIW": {"NLL": ours}, "NIW for each": {"NLL": theirs}}
+        return {Trial("joint_regression", number): nll}
+
+    table = markdown_table(trial(("a", 0), 1, 2) | trial(("a", 1), 4, 2) | trial(("b", 0), 1, 2))
+    assert "| a |  | 2.50 (≤ 2: **missed**) | NIW for each 2.00 |" in table
+    assert "| b |  | 1.00 (≤ 2: met) |" in table
+
+
+def test_splits_are_nine_to_one_and_withheld_classes_stay_out(folder):
+    first, second = (Tables(folder).regression("line", number) for number in range(2))
+    assert (len(first.y_train), len(first.y_test)) == (360, 40)
+    assert not np.isin(first.y_test, first.y_train).any()
+    assert not np.array_equal(first.y_test, second.y_test)
+
+    split, withheld = Tables(folder).classification("blobs", (1,))
+    assert set(split.y_train) == set(split.y_test) == {0, 2}
+    assert len(withheld) == 133
+
+
+def test_a_table_is_fetched_once_and_its_labels_become_codes(tmp_path, monkeypatch):
+    answers = {54: (np.ones((846, 2)), np.array(["van", "bus"] * 423, dtype=object))}
+    monkeypatch.setattr(tables, "fetch_openml", lambda data_id, **_: answers.pop(data_id))
+    for _ in range(2):
+        split, _ = Tables(tmp_path).classification("vehicle")
+        assert_array_equal(np.unique(split.y_train), [0, 1])
+
+
+def test_a_table_that_cannot_be_had_is_skipped_with_the_reason(
+    tmp_path, journal, monkeypatch, capsys
+):
+    def offline(**_):
+        raise URLError("no route")
+
+    monkeypatch.setattr(tables, "fetch_openml", offline)
+    trials = [Trial("regression", (name, 0)) for name in ("wine", "power")]
+    assert run(trials, Tables(tmp_path), journal) == {}
+    message = capsys.readouterr().err
+    assert "no route" in message
+    assert "no known OpenML id" in message
+
+
+def test_a_fetched_table_of_the_wrong_size_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "fetch_openml", lambda **_: (np.ones((5, 2)), np.ones(5)))
+    with pytest.raises(MissingTable, match="5 rows"):
+        Tables(tmp_path).regression("wine", 0)
