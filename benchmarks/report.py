@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from statistics import geometric_mean, mean, median
 
 from benchmarks.journal import Figures, Trial
+from benchmarks.rows import PRIOR_NETWORKS, Row, Target
 
 # The best published test NLL. docs/results.md has the sources.
 RECORDS = {
@@ -17,52 +17,9 @@ RECORDS = {
     "naval": -5.87,
     "protein": 2.63,
 }
-_PRIOR_NETWORKS = ("NIW", "Dirichlet")
 
 # For each table or task, its figures.
 Cases = dict[str, Figures]
-
-
-@dataclass(frozen=True)
-class Target:
-    """Where a figure should lie."""
-
-    low: float = -float("inf")
-    high: float = float("inf")
-
-    def judge(self, value: float) -> str:
-        limits = [(self.low, "≥"), (self.high, "≤")]
-        text = ", ".join(f"{sign} {limit:g}" for limit, sign in limits if abs(limit) < float("inf"))
-        return f"{text}: {'met' if self.low <= value <= self.high else '**missed**'}"
-
-
-@dataclass(frozen=True)
-class Row:
-    """``values`` and ``targets`` are by model."""
-
-    measure: str
-    data: str
-    values: dict[str, float]
-    targets: dict[str, Target] = field(default_factory=dict)
-    digits: str = "#.3g"
-
-    def cells(self) -> list[str]:
-        others = dict(self.values)
-        ours = [self._ours(others, names) for names in (["ensemble"], _PRIOR_NETWORKS)]
-        rest = ", ".join(f"{model} {self._number(value)}" for model, value in others.items())
-        return [self.measure, self.data, *ours, rest]
-
-    def _ours(self, values: dict[str, float], names: list[str] | tuple[str, ...]) -> str:
-        """Take the first of ``names`` that has a value out of ``values``, and judge it."""
-        name = next((name for name in names if name in values), None)
-        if name is None:
-            return ""
-        value = values.pop(name)
-        verdict = f" ({self.targets[name].judge(value)})" if name in self.targets else ""
-        return self._number(value) + verdict
-
-    def _number(self, value: float) -> str:
-        return format(value, self.digits if abs(value) < 100 else ".0f")
 
 
 def markdown_table(results: dict[Trial, Figures]) -> str:
@@ -111,7 +68,7 @@ def _relative(rows: list[Row], *peers: str, offset: float = 0.0) -> dict[str, fl
 
 
 def _for_ours(target: Target) -> dict[str, Target]:
-    return dict.fromkeys(["ensemble", *_PRIOR_NETWORKS], target)
+    return dict.fromkeys(["ensemble", *PRIOR_NETWORKS], target)
 
 
 def _regression(cases: Cases) -> Iterator[Row]:
@@ -141,9 +98,7 @@ def _regression(cases: Cases) -> Iterator[Row]:
 def _joint_regression(cases: Cases) -> Iterator[Row]:
     for case, figures in cases.items():
         nll = _pick(figures, "NLL")
-        yield Row(
-            "joint NLL", case, nll, {"NIW": Target(high=round(nll["NIW for each"], 2))}, ".2f"
-        )
+        yield Row("joint NLL", case, nll, {"NIW": Target(high=nll["NIW for each"])}, ".2f")
 
 
 def _classification(cases: Cases) -> Iterator[Row]:
