@@ -26,5 +26,5 @@ bench-quick: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[test,lint,bench]"
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[test,lint]"
 	touch $@
