@@ -10,7 +10,6 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
-from skprior import DirichletPriorNetworkClassifier
 from skprior.metrics import nll_scorer
 from tests.support import (
     coverage,
@@ -58,6 +57,4 @@ def test_classifiers_on_spambases_heavy_tailed_columns(cls):
     assert_guard_is_sharp_and_cheap(model, *data)
 
     ratio = -nll_scorer(model, X_test, y_test) / log_loss(y_test, trees.predict_proba(X_test))
-    if cls is DirichletPriorNetworkClassifier and ratio >= 1.25:
-        pytest.xfail(f"One network overfits this table early: {ratio:.2f} times the trees' loss.")
     assert ratio < 1.25
