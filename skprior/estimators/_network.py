@@ -13,6 +13,7 @@ from skprior.estimators._contract import UncertaintyEstimator
 from skprior.estimators._input import FitInput, check_fit_input, check_predict_input
 from skprior.estimators._parameters import NetworkParameters
 from skprior.nn import Network
+from skprior.nn._tiles import in_blocks
 from skprior.nn.heads import Head
 from skprior.nn.losses import Loss
 from skprior.ood._familiarity import Familiarity
@@ -182,11 +183,11 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
     def _distributions_by_block(self, X: ArrayLike) -> tuple[int, Iterator[Any]]:
         table = check_predict_input(self, X)
         size = _NETWORK_BLOCKS_PER_DISTRIBUTION * self._network.block_rows
-        return len(table), map(self._predict, _blocks(table, size))
+        return len(table), map(self._predict, in_blocks(table, size))
 
     @torch.inference_mode()
     def _predict(self, table: NDArray) -> Any:
-        blocks = map(self._forward, _blocks(table, self._network.block_rows))
+        blocks = map(self._forward, in_blocks(table, self._network.block_rows))
         outputs, prior_weights = zip(*blocks, strict=True)
         return self._distribution(self._network.join(outputs), np.concatenate(prior_weights))
 
@@ -201,7 +202,3 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
     def _distribution(self, outputs: Tensor, prior_weight: NDArray) -> Any:
         head = self._network.head
         return head.distribution(head(outputs.double(), self._network.widening), prior_weight)
-
-
-def _blocks(table: NDArray, size: int) -> Iterator[NDArray]:
-    return (table[start : start + size] for start in range(0, len(table), size))

@@ -1,6 +1,8 @@
 """Cutting rows into pieces that suit the processor's caches."""
 
 import math
+from collections.abc import Iterator
+from typing import Any
 
 from torch import Tensor
 
@@ -14,6 +16,11 @@ _ROW_MULTIPLE = 16 * _N_TILES
 def rows_per_block(row_elements: int) -> int:
     """How many rows to work on at a time, if each needs this many elements."""
     return _ROW_MULTIPLE * max(1, _BLOCK_ELEMENTS // (_ROW_MULTIPLE * row_elements))
+
+
+def in_blocks(rows: Any, size: int) -> Iterator[Any]:
+    """Consecutive slices of an array or a tensor. For a few rows, ``Tensor.split`` costs more."""
+    return (rows[start : start + size] for start in range(0, rows.shape[0], size))
 
 
 def tiled(rows: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ _ROWS_TO_BE_FAMILIAR = 10
 # A learned novelty of 1, which a tenth of ordinary rows exceed, earns a weight in proportion to the
 # members' usual disagreement. Less would be lost among their own doubts, and more would swamp them.
 _WEIGHT_PER_NAT = 2.0
-# The upper bound keeps the cost to ordinary rows under 0.01 nats.
+# The upper bound keeps this signal's share of the cost to ordinary rows below about 0.01 nats.
 _LEARNED_WEIGHT_BOUNDS = (0.002, 0.04)
 # For greater novelties, it levels off at this many times as much.
 _LEARNED_LIMIT = 6.0

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
-from skprior.nn._tiles import rows_per_block, tiled
+from skprior.nn._tiles import in_blocks, rows_per_block, tiled
 from skprior.ood._clusters import cluster
 from skprior.preprocessing._features import uncompressed
 
@@ -120,8 +120,7 @@ class Cells:
     def score(self, features: Tensor) -> Tensor:
         """Twice the negative log density under the cell that fits each row best."""
         points, leftover = self.subspace.project(features) if self.subspace else (features, None)
-        step = rows_per_block(self.whitener.shape[0])
-        blocks = (points[start : start + step] for start in range(0, points.shape[0], step))
+        blocks = in_blocks(points, rows_per_block(self.whitener.shape[0]))
         score = torch.cat([self._best_fit(tiled(block).mT) for block in blocks])
         return score if leftover is None else score + leftover
 
