@@ -63,5 +63,5 @@ class Journal:
 
 
 def _measuring_code() -> list[Path]:
-    names = ["tables.py", "peers.py", "quality.py", "speed.py"]
+    names = ["tables.py", "peers.py", "quality.py", "speed.py", "same_work.py", "timing.py"]
     return [Path(__file__).with_name(name) for name in names]

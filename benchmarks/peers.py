@@ -1,6 +1,5 @@
 """The other libraries' models, each behind the few methods that the benchmark calls."""
 
-import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -10,14 +9,10 @@ from catboost import CatBoostClassifier, CatBoostRegressor
 from ngboost import NGBRegressor
 from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import NearestNeighbors
-from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
-from skorch import NeuralNetRegressor
-from torch import nn
 
 from skprior.distributions import GaussianEnsemble
 
@@ -127,35 +122,3 @@ class MixtureDensity:
     def _best_mixture(rows: NDArray) -> GaussianMixture:
         mixtures = (GaussianMixture(n, reg_covar=1e-3, random_state=0) for n in range(1, 5))
         return min((mixture.fit(rows) for mixture in mixtures), key=lambda fit: fit.bic(rows))
-
-
-def skorch_loop(
-    X: NDArray, y: NDArray, n_members: int, width: int, batch_size: int, n_epochs: int
-) -> list[NeuralNetRegressor]:
-    """Train the members of a two-layer ensemble one after another, with skorch."""
-
-    def member() -> NeuralNetRegressor:
-        layers = nn.Linear(X.shape[1], width), nn.SiLU(), nn.Linear(width, width), nn.SiLU()
-        return NeuralNetRegressor(
-            nn.Sequential(*layers, nn.Linear(width, 1)),
-            optimizer=torch.optim.Adam,
-            max_epochs=n_epochs,
-            batch_size=batch_size,
-            iterator_train__shuffle=True,
-            train_split=None,
-            verbose=0,
-        )
-
-    return [member().fit(X, y[:, None]) for _ in range(n_members)]
-
-
-def mlp_loop(
-    X: NDArray, y: NDArray, n_members: int, width: int, batch_size: int, n_epochs: int
-) -> list[MLPRegressor]:
-    """The same, with scikit-learn."""
-    settings = {"batch_size": batch_size, "max_iter": n_epochs, "n_iter_no_change": n_epochs}
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return [
-            MLPRegressor(hidden_layer_sizes=(width, width), random_state=seed, **settings).fit(X, y)
-            for seed in range(n_members)
-        ]

@@ -1,7 +1,7 @@
 """The public estimators, found by discovery, and a problem to try each on."""
 
 import inspect
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -71,3 +71,21 @@ def move_one_cell(X, distance, X_train):
     shift = distance * X_train.std(axis=0)[columns] * rng.choice([-1, 1], len(X))
     moved[np.arange(len(X)), columns] += shift
     return moved
+
+
+def _variant(cls, n_targets=1, **parameters):
+    X, y = make_problem(cls)
+    y = np.column_stack([y, X[:, 0], X[:, 1]]) if n_targets > 1 else y
+    name = "-".join([cls.__name__, str(n_targets), *map(str, parameters.values())])
+    return pytest.param(partial(quick, cls, dropout=0.1, **parameters), (X, y), id=name)
+
+
+# A maker of a model and its problem, for each path through the heads and losses.
+TRAINING_VARIANTS = [
+    *(_variant(cls, ood_weight=weight) for cls in ESTIMATORS for weight in (0, 1)),
+    *(_variant(cls, n_targets=3, ood_weight=1) for cls in REGRESSORS),
+    *(
+        _variant(skprior.DirichletPriorNetworkClassifier, loss=loss)
+        for loss in ("forward_kl", "nll_bound", "cross_entropy")
+    ),
+]

@@ -20,7 +20,7 @@ from skprior.ood._familiarity import Familiarity
 from skprior.ood._guard import Guard
 from skprior.ood._prototypes import Prototypes
 from skprior.ood._synthesis import synthesise_outliers
-from skprior.preprocessing import FeatureScaler, encode_groups, resolve_ignored_columns
+from skprior.preprocessing import FeatureScaler, RowFeatures, encode_groups, resolve_ignored_columns
 from skprior.training import Objective, Rows, Split, split_rows, train
 
 # A distribution is small beside a network's activations, so it can take more rows at a time.
@@ -142,6 +142,8 @@ class NetworkEstimator(NetworkParameters, UncertaintyEstimator):
         self._network = Network(backbone, head, generator)
         schedule = self._make_schedule(max(map(len, split.trained_on)))
         objective, rows = Objective(head, loss, ood_weight), self._with_validation_rows(rows, data)
+        rows = rows._replace(features=RowFeatures(rows.features, rows.features.shape))
+        pools = [RowFeatures(pool, pool.shape) for pool in pools]
         self.history_ = train(self._network, objective, rows, pools, split, schedule, training_rng)
 
         self._guard = Guard()

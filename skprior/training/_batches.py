@@ -1,4 +1,4 @@
-"""Batches for all members at once, sliced from tensors that stay on the device."""
+"""Batches for all members at once, cut from tensors that stay on the device."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,14 +10,23 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from skprior.preprocessing import RowFeatures
+from skprior.preprocessing._row_features import sent
+from skprior.preprocessing._table import block_positions
+
 
 class Rows(NamedTuple):
     """Scaled features, encoded targets, sample weights and group numbers."""
 
-    features: Tensor
+    features: RowFeatures
     targets: Tensor
     weights: Tensor
     groups: Tensor
+
+    def to(self, device: torch.device) -> "Rows":
+        """With what batches are cut from on ``device``."""
+        features, targets = self.features.to(device), self.targets.to(device)
+        return Rows(features, targets, self.weights.float().to(device), self.groups)
 
 
 @dataclass(frozen=True)
@@ -39,21 +48,27 @@ class Inputs:
 
 
 class MemberRows(Dataset):
-    """Each member's own rows, padded to one length with rows of no weight."""
+    """Each member's own rows, padded with rows of no weight to fill batches of one size."""
 
-    def __init__(self, rows: Rows, positions: list[NDArray[np.intp]]) -> None:
-        length = max(map(len, positions))
-        device = rows.features.device
-        self.rows = rows
-        self.positions = torch.tensor(
-            np.stack([np.resize(own, length) for own in positions]), device=device
-        )
-        is_real = np.arange(length) < np.array([len(own) for own in positions])[:, None]
-        weights = rows.weights[self.positions] * torch.tensor(is_real, device=device)
-        self.weights = (weights / weights.mean(1, keepdim=True)).float()
+    def __init__(self, rows: Rows, positions: list[NDArray], most_per_batch: int) -> None:
+        self.rows, self.positions = rows, positions
+        longest = max(map(len, positions))
+        self.n_batches = -(-longest // most_per_batch)
+        self.batch_size = -(-longest // self.n_batches)
+        totals = [rows.weights[sent(own, rows.weights.device)].sum() for own in positions]
+        self.mean_weights = torch.stack(totals).unsqueeze(1) / len(self)
 
     def __len__(self) -> int:
-        return self.positions.shape[1]
+        return self.n_batches * self.batch_size
+
+    def deal(self, rng: np.random.Generator | None) -> NDArray:
+        """Positions, ``(n_batches, n_members, batch_size)``. Padding's are inverted: ``~p``."""
+        dealt = np.empty((len(self.positions), len(self)), self.positions[0].dtype)
+        for hand, own in zip(dealt, self.positions, strict=True):
+            hand[: len(own)], hand[len(own) :] = own, ~np.resize(own, len(self) - len(own))
+        if rng is not None:
+            rng.permuted(dealt, axis=1, out=dealt)
+        return dealt.reshape(len(dealt), self.n_batches, -1).swapaxes(0, 1)
 
 
 class Batches:
@@ -65,39 +80,37 @@ class Batches:
     def __init__(
         self,
         dataset: MemberRows,
-        batch_size: int,
+        batch_size: int,  # from skorch; the dataset has the evened-out size
         rng: np.random.Generator | None = None,
-        outlier_pools: Sequence[Tensor] = (),
+        outlier_pools: Sequence[RowFeatures] = (),
     ) -> None:
         self.dataset, self.rng, self.outlier_pools = dataset, rng, outlier_pools
-        self.n_batches = -(-len(dataset) // batch_size)
 
     def __len__(self) -> int:
-        return self.n_batches
+        return self.dataset.n_batches
 
     def __iter__(self) -> Iterator[tuple[Inputs, Tensor]]:
-        positions, weights, rows = self.dataset.positions, self.dataset.weights, self.dataset.rows
-        picks = []
-        if self.rng is not None:
-            order = np.broadcast_to(np.arange(positions.shape[1]), positions.shape)
-            shuffle = torch.from_numpy(self.rng.permuted(order, axis=1)).to(positions.device)
-            positions, weights = positions.gather(1, shuffle), weights.gather(1, shuffle)
-            picks = [self._pick_outliers(pool, self.rng) for pool in self.outlier_pools]
+        dealt = self.dataset.deal(self.rng)
+        # Several batches are gathered at once, which spares each step that many calls.
+        for steps in block_positions(
+            len(dealt), dealt[0].size * self.dataset.rows.features.shape[1]
+        ):
+            for features, weights, targets in zip(*self._gather(dealt[steps]), strict=True):
+                yield Inputs(features, weights), targets
 
-        parts = (values.tensor_split(self.n_batches, dim=1) for values in (positions, weights))
-        for step, (own, weight) in enumerate(zip(*parts, strict=True)):
-            flat = own.flatten()
-            features = rows.features.index_select(0, flat).unflatten(0, own.shape)
-            if picks:
-                outliers = (
-                    pool[at[step]] for pool, at in zip(self.outlier_pools, picks, strict=True)
-                )
-                features = torch.cat([features, *outliers], dim=1)
-            yield Inputs(features, weight), rows.targets.index_select(0, flat)
+    def _gather(self, dealt: NDArray) -> tuple[Tensor, Tensor, Tensor]:
+        rows = self.dataset.rows
+        positions = np.ascontiguousarray(np.maximum(dealt, ~dealt))
+        features = rows.features[positions]
+        if self.rng is not None and self.outlier_pools:
+            # An outlier for every four rows, shared between the pools.
+            shape = (*dealt.shape[:2], max(8, dealt.shape[2] // (4 * len(self.outlier_pools))))
+            outliers = [
+                pool[self.rng.integers(len(pool), size=shape)] for pool in self.outlier_pools
+            ]
+            features = torch.cat([features, *outliers], dim=2)
 
-    def _pick_outliers(self, pool: Tensor, rng: np.random.Generator) -> Tensor:
-        """Positions for one epoch: an outlier for every four rows, shared between the pools."""
-        n_members, n_rows = self.dataset.positions.shape
-        per_batch = max(8, n_rows // (4 * self.n_batches * len(self.outlier_pools)))
-        picks = rng.integers(len(pool), size=(self.n_batches, n_members, per_batch))
-        return torch.from_numpy(picks).to(pool.device)
+        flat, is_real = (sent(v.ravel(), rows.weights.device) for v in (positions, dealt >= 0))
+        weights = (rows.weights.index_select(0, flat) * is_real).view(dealt.shape)
+        targets = rows.targets.index_select(0, flat).unflatten(0, (len(dealt), -1))
+        return features, weights / self.dataset.mean_weights, targets

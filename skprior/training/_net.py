@@ -1,15 +1,18 @@
 """skorch's training loop, taught about the member axis."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from skorch import NeuralNet
 from skorch.callbacks import EarlyStopping
 from torch import Tensor
 
-from skprior.training._batches import Inputs, MemberRows
+from skprior.training._batches import Batches, Inputs, MemberRows
+from skprior.training._replay import ReplayedPass
 
 
 class _Finished(Exception):
@@ -29,6 +32,7 @@ class MemberNet(NeuralNet):
     def run(self, rows: MemberRows) -> None:
         """Like ``fit``, except that Ctrl-C reaches the caller."""
         self.initialize()
+        self.replay_ = ReplayedPass()
         self.notify("on_train_begin", X=rows, y=None)
         try:
             self.fit_loop(rows)
@@ -47,6 +51,42 @@ class MemberNet(NeuralNet):
         if self.is_finished:
             raise _Finished
         super().on_epoch_begin(net, **kwargs)
+
+    def run_single_epoch(
+        self, iterator: Batches | None, training: bool, prefix: str, step_fn: Callable
+    ) -> None:
+        """As skorch's, but a GPU's losses are read after the last batch, so no step waits."""
+        if iterator is None:
+            return
+        name, losses = f"{prefix}_loss", []
+        for batch in iterator:
+            self.notify("on_batch_begin", batch=batch, training=training)
+            step = step_fn(batch)
+            losses.append(loss := step["loss"].detach())
+            self.history.record_batch(name, loss.item() if loss.is_cpu else loss)
+            self.history.record_batch(f"{prefix}_batch_size", len(batch[0]))
+            self.notify("on_batch_end", batch=batch, training=training, **step)
+        records = self.history[-1]["batches"][-len(losses) :]
+        for record, value in zip(records, torch.stack(losses).tolist(), strict=True):
+            record[name] = value
+        self.history.record(f"{prefix}_batch_count", len(losses))
+
+    def train_step_single(self, batch: tuple[Inputs, Tensor]) -> dict[str, Any]:
+        """Set the weights' gradients, by replaying a graph where that is possible."""
+        inputs, y = batch
+        if not y.is_cuda:
+            return super().train_step_single(batch)
+        self._set_training(True)
+        tensors = inputs.features, inputs.weights, y
+        loss, outputs = self.replay_(self.module_, self._loss_and_outputs, tensors)
+        return {"loss": loss, "y_pred": (outputs[:, : len(inputs)], outputs)}
+
+    def _loss_and_outputs(
+        self, features: Tensor, weights: Tensor, y: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        inputs = Inputs(features, weights)
+        y_pred = self.infer(inputs)
+        return self.get_loss(y_pred, y, inputs, training=True), y_pred[1]
 
     def infer(self, x: Inputs, **fit_params: Any) -> tuple[Tensor, Tensor]:
         """Outputs for the labelled rows, which callbacks score, and for all rows."""

@@ -1,7 +1,6 @@
 """From an untrained network to a calibrated one."""
 
 import copy
-import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,9 +14,11 @@ from torch import Tensor
 
 from skprior.nn import Network
 from skprior.nn.heads import Widening
+from skprior.preprocessing import RowFeatures
 from skprior.training._batches import Batches, MemberRows, Rows
 from skprior.training._calibration import calibrate
 from skprior.training._callbacks import AverageWeights, EpochBar, LinearDecay
+from skprior.training._device import training_on
 from skprior.training._hold_out import Split
 from skprior.training._net import ClassifierNet, RegressorNet
 from skprior.training._objective import Objective
@@ -47,17 +48,40 @@ def train(
     network: Network,
     objective: Objective,
     rows: Rows,
-    outlier_pools: list[Tensor],
+    outlier_pools: list[RowFeatures],
     split: Split,
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> History:
     """Train and calibrate ``network`` in place, leave it on the CPU, and return the history."""
-    on_device = Rows(*(values.to(schedule.device) for values in rows))
-    trained_on = MemberRows(on_device, split.trained_on)
-    held_out = MemberRows(on_device, split.held_out) if split.held_out else None
-    outlier_pools = [pool.to(schedule.device) for pool in outlier_pools]
     start = _training_nll(network.eval(), rows, split)
+    with training_on(schedule.device):
+        history = _optimise(network, objective, rows, outlier_pools, split, schedule, rng)
+        network.cpu().eval().zero_grad()
+
+    if split.held_out:
+        calibrate(network, rows, split.held_out)
+    if not (_training_nll(network, rows, split) < start + 1).all():
+        raise ValueError(
+            "Training diverged: the network fits its training rows worse than when it started. "
+            f"Try a learning_rate below {schedule.learning_rate:g}."
+        )
+    return history
+
+
+def _optimise(
+    network: Network,
+    objective: Objective,
+    rows: Rows,
+    outlier_pools: list[RowFeatures],
+    split: Split,
+    schedule: Schedule,
+    rng: np.random.Generator,
+) -> History:
+    rows = rows.to(schedule.device)
+    trained_on = MemberRows(rows, split.trained_on, schedule.batch_size)
+    held_out = MemberRows(rows, split.held_out, network.block_rows) if split.held_out else None
+    outlier_pools = [pool.to(schedule.device) for pool in outlier_pools]
 
     net = (RegressorNet if rows.targets.is_floating_point() else ClassifierNet)(
         network,
@@ -68,10 +92,9 @@ def train(
         ],
         lr=schedule.learning_rate,
         max_epochs=schedule.max_epochs,
-        batch_size=schedule.batch_size,
+        batch_size=trained_on.batch_size,
         iterator_train=partial(Batches, rng=rng, outlier_pools=outlier_pools),
         iterator_valid=Batches,
-        iterator_valid__batch_size=network.block_rows,
         train_split=None if held_out is None else predefined_split(held_out),
         callbacks=_callbacks(schedule, trained_on, held_out),
         callbacks__print_log=PrintLog() if schedule.verbose > 1 else None,
@@ -80,15 +103,6 @@ def train(
         verbose=int(schedule.verbose > 1),
     )
     net.run(trained_on)
-    network.cpu().eval().zero_grad()
-
-    if split.held_out:
-        calibrate(network, rows, split.held_out)
-    if not (_training_nll(network, rows, split) < start + 1).all():
-        raise ValueError(
-            "Training diverged: the network fits its training rows worse than when it started. "
-            f"Try a learning_rate below {schedule.learning_rate:g}."
-        )
     return History({key: epoch[key] for key in epoch if key != "batches"} for epoch in net.history)
 
 
@@ -97,7 +111,7 @@ def _callbacks(
 ) -> list[Any]:
     users = copy.deepcopy(schedule.callbacks)  # skorch changes callbacks in place
     unnamed = [item[1] if isinstance(item, tuple) else item for item in users]
-    n_steps = schedule.max_epochs * math.ceil(len(trained_on) / schedule.batch_size)
+    n_steps = schedule.max_epochs * trained_on.n_batches
     ours: list[Any] = []
     if not any(isinstance(callback, LRScheduler) for callback in unnamed):
         ours.append(LinearDecay(n_steps))

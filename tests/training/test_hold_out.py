@@ -6,6 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from skprior.preprocessing import RowFeatures
 from skprior.training import Rows, split_rows
 from skprior.training._batches import Batches, MemberRows
 
@@ -58,7 +59,8 @@ def test_bootstrap_never_draws_a_held_out_row():
 def test_an_epoch_gives_each_member_each_of_its_rows_once():
     ids = torch.arange(30)
     positions = [np.arange(0, 20), np.arange(15, 30)]
-    dataset = MemberRows(Rows(ids[:, None].float(), ids, torch.ones(30), ids), positions)
+    features = RowFeatures(ids[:, None].float(), (30, 1))
+    dataset = MemberRows(Rows(features, ids, torch.ones(30), ids), positions, most_per_batch=6)
     seen = [[], []]
     for inputs, y in Batches(dataset, batch_size=6, rng=np.random.default_rng(0)):
         assert torch.equal(inputs.features.flatten(), y.float())
