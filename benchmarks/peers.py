@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from catboost import CatBoostClassifier, CatBoostRegressor
 from ngboost import NGBRegressor
@@ -56,7 +57,7 @@ class VirtualEnsemble:
         regressor = partial(CatBoostRegressor, loss_function="RMSEWithUncertainty")
         self.make_model = CatBoostClassifier if has_classes else regressor
 
-    def fit(self, X: NDArray, y: NDArray) -> Self:
+    def fit(self, X: NDArray, y: NDArray, cat_features: list[str] | None = None) -> Self:
         X, X_val, y, y_val = _hold_out(X, y)
         self.model = self.make_model(
             posterior_sampling=True,
@@ -64,7 +65,7 @@ class VirtualEnsemble:
             early_stopping_rounds=_PATIENCE,
             use_best_model=False,  # the members are all shorter than the whole model already
             **_catboost_settings(),
-        ).fit(X, y, eval_set=(X_val, y_val))
+        ).fit(X, y, cat_features, eval_set=(X_val, y_val))
         return self
 
     def predict_uncertainty(self, X: NDArray, kind: str = "TotalUncertainty") -> NDArray:
@@ -91,6 +92,29 @@ def classifiers() -> dict[str, Any]:
             max_iter=_MOST_TREES, early_stopping=True, random_state=0
         ),
     }
+
+
+class NativeCategories:
+    """CatBoost on a data frame. It takes missing numbers, but a missing label must be text."""
+
+    def __init__(self, has_classes: bool) -> None:
+        self.has_classes = has_classes
+
+    def fit(self, X: pd.DataFrame, y: NDArray) -> Self:
+        self.labels = X.select_dtypes(exclude="number").columns.tolist()
+        default = CatBoostClassifier(**_catboost_settings())
+        self.model = default if self.has_classes else VirtualEnsemble()
+        self.model.fit(self._filled(X), y, cat_features=self.labels)
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> NDArray:
+        return self.model.predict_proba(self._filled(X))
+
+    def predict_distribution(self, X: pd.DataFrame) -> GaussianEnsemble:
+        return self.model.predict_distribution(self._filled(X))
+
+    def _filled(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X.fillna(dict.fromkeys(self.labels, "missing"))
 
 
 class NeighbourDistance:

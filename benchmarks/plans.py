@@ -14,6 +14,7 @@ REGRESSION = {
     "protein": 3,
 }
 JOINT_REGRESSION = {"energy2": 5, "jura": 5, "naval2": 1}
+FRAMES = {"penguins": 5, "house_prices": 3, "adult": 1}
 CLASSIFICATION = [
     "vehicle",
     "segment",
@@ -48,6 +49,7 @@ FULL = [
     *(Trial("classification", (name,)) for name in CLASSIFICATION),
     *(Trial("novelty", task) for task in NOVELTY),
     *_by_split("joint_regression", JOINT_REGRESSION),
+    *_by_split("frame", FRAMES),
     Trial("growth", (4_000,)),
     Trial("memory", (10_000_000,)),
     *_by_split("regression", REGRESSION),
@@ -59,5 +61,6 @@ QUICK = [
     *(Trial("classification", (name,)) for name in CLASSIFICATION[:3]),
     *(Trial("novelty", task) for task in NOVELTY[:2]),
     *_by_split("joint_regression", {"energy2": 1}),
+    *_by_split("frame", {"penguins": 1, "house_prices": 1}),
     *_by_split("regression", {"yacht": 2, "energy": 2, "concrete": 2, "wine": 1}),
 ]

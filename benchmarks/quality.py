@@ -73,6 +73,22 @@ def classification(tables: Tables, name: str) -> Figures:
     return figures
 
 
+def frame(tables: Tables, name: str, number: int) -> Figures:
+    """A raw data frame: log loss if its target is text, else CRPS; and time."""
+    split = tables.frame(name, number)
+    has_classes = split.y_train.dtype == object
+    ours = our_classifiers() if has_classes else our_regressors()
+    figures = {}
+    for label, model in (ours | {"CatBoost": peers.NativeCategories(has_classes)}).items():
+        figures[label] = {"fit": _timed_fit(model, split)}
+        if has_classes:
+            figures[label]["log loss"] = log_loss(split.y_test, model.predict_proba(split.X_test))
+        else:
+            crps = model.predict_distribution(split.X_test).crps(split.y_test)
+            figures[label]["CRPS"] = crps.mean()
+    return figures
+
+
 def novelty(tables: Tables, name: str, *withheld: int) -> Figures:
     """How well each model tells classes that it never saw from those that it did."""
     (X, X_test, y, _), X_new = tables.classification(name, withheld)

@@ -34,7 +34,7 @@ def markdown_table(results: dict[Trial, Figures]) -> str:
 def _average_splits(results: dict[Trial, Figures]) -> Cases:
     by_case = defaultdict(list)
     for (kind, arguments), figures in results.items():
-        named_by = arguments[:1] if kind.endswith("regression") else arguments
+        named_by = arguments[:1] if kind.endswith(("regression", "frame")) else arguments
         by_case[" ".join(map(str, named_by))].append(figures)
     return {
         case: {
@@ -110,6 +110,16 @@ def _classification(cases: Cases) -> Iterator[Row]:
     yield Row("fit (s)", "geometric mean", _over(_each(cases, "fit"), geometric_mean), {}, ".1f")
 
 
+def _frame(cases: Cases) -> Iterator[Row]:
+    for case, figures in cases.items():
+        measure = "CRPS" if "CRPS" in figures["CatBoost"] else "log loss"
+        yield (row := Row(measure, case, _pick(figures, measure)))
+        ratios = {model: value / row.values["CatBoost"] for model, value in row.values.items()}
+        del ratios["CatBoost"]
+        yield Row(f"{measure} over CatBoost's", case, ratios, _for_ours(Target(high=1.05)))
+    yield from _each(cases, "fit", "fit (s)", ".1f")
+
+
 def _novelty(cases: Cases) -> Iterator[Row]:
     yield from (rows := _each(cases, "AUROC"))
     yield Row("AUROC", "mean", _over(rows, mean), _for_ours(Target(low=0.92)))
@@ -153,6 +163,7 @@ _SECTIONS = {
     "regression": ("Regression", _regression),
     "joint_regression": ("Several targets", _joint_regression),
     "classification": ("Classification", _classification),
+    "frame": ("Raw data frames", _frame),
     "novelty": ("Withheld classes", _novelty),
     "same_work": ("The same training work", _same_work),
     "prediction": ("Predicting uncertainty", _prediction),

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.datasets import fetch_openml
 from sklearn.model_selection import train_test_split
@@ -25,11 +26,13 @@ OPENML = {
     "classification/spambase": (44, 4601),
     "classification/vehicle": (54, 846),
 }
+# The data frames, with their target columns.
+FRAMES = {"adult": "income", "house_prices": "SalePrice", "penguins": "species"}
 
 
 class Split(NamedTuple):
-    X_train: NDArray
-    X_test: NDArray
+    X_train: NDArray | pd.DataFrame
+    X_test: NDArray | pd.DataFrame
     y_train: NDArray
     y_test: NDArray
 
@@ -62,6 +65,16 @@ class Tables:
         known = ~np.isin(y, withheld)
         parts = train_test_split(X[known], y[known], stratify=y[known], random_state=0)
         return Split(*parts), X[~known]
+
+    def frame(self, name: str, number: int) -> Split:
+        """A 75/25 split of a table as pandas reads it, stratified if the target is text."""
+        path = self.folder / "frames" / f"{name}.csv.gz"
+        if not path.exists():
+            raise MissingTable(f"frames/{path.name} is not in the data folder")
+        X = pd.read_csv(path, na_values="?")
+        y = X.pop(FRAMES[name]).to_numpy()
+        strata = y if y.dtype == object else None
+        return Split(*train_test_split(X, y, stratify=strata, random_state=number))
 
     def _load(self, name: str) -> dict[str, NDArray]:
         path = self.folder / f"{name}.npz"

@@ -4,12 +4,15 @@ import inspect
 from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.metrics import roc_auc_score
 from sklearn.utils import Bunch
 
 import skprior
+from skprior.preprocessing import Table
+from skprior.preprocessing._scaler import Extremes, FeatureScaler
 
 ESTIMATORS = [
     cls for _, cls in inspect.getmembers(skprior, inspect.isclass) if issubclass(cls, BaseEstimator)
@@ -36,7 +39,44 @@ def make_problem(cls, n_rows=300, seed=0):
     z = rng.normal(size=(n_rows, 4))
     X = np.column_stack([z[:, 0], 50 + 10 * z[:, 1], np.exp(z[:, 2]), 1e-3 * z[:, 3]])
     y = 10 * np.sin(z[:, 0]) + 6 * z[:, 1] + rng.normal(0, 3, n_rows)
-    return X, (np.digitize(y, [-4, 4]) if cls in CLASSIFIERS else y)
+    return X, as_target(cls, y)
+
+
+def make_frame(cls, n_rows=600, seed=0):
+    """A table with a column of each kind. The target depends on size, colour and the weekday."""
+    rng = np.random.default_rng(seed)
+    day = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(700, size=n_rows), "D")
+    frame = pd.DataFrame(
+        {
+            "size": rng.normal(size=n_rows),
+            "colour": rng.choice(["red", "green", "blue"], n_rows),
+            "grade": pd.Categorical(rng.choice([1, 2, 3], n_rows)),
+            "is_new": rng.random(n_rows) < 0.3,
+            "count": pd.Series(rng.poisson(3, n_rows), dtype="Int64").mask(
+                rng.random(n_rows) < 0.1
+            ),
+            "day": day,
+        }
+    )
+    y = 4 * frame["size"] + 8 * (frame["colour"] == "red") - 8 * (day.day_of_week >= 5)
+    return frame, as_target(cls, y.to_numpy() + rng.normal(size=n_rows))
+
+
+def as_target(cls, y):
+    """``y`` for a regressor, and three bands of it for a classifier."""
+    return np.digitize(y, [-4, 4]) if cls in CLASSIFIERS else y
+
+
+def fit_scaler(X):
+    table = Table.of_numbers(X)
+    return FeatureScaler.fit(table, Extremes.of(table), held_in_range=np.zeros(X.shape[1], bool))
+
+
+@cache
+def fitted_on_a_frame(cls):
+    """Shared between tests, which must not change it."""
+    (X, y), (X_test, y_test) = make_frame(cls, 1000), make_frame(cls, seed=1)
+    return Bunch(model=cls(random_state=0).fit(X, y), X=X, y=y, X_test=X_test, y_test=y_test)
 
 
 @cache

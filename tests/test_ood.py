@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skprior import DirichletPriorNetworkClassifier
@@ -10,8 +11,15 @@ from skprior.ood import CorruptionSampler, FactorAnalysisSampler
 from skprior.ood._familiarity import Familiarity
 from skprior.ood._guard import Guard
 from skprior.ood._synthesis import synthesise_outliers
-from skprior.preprocessing import FeatureScaler
-from tests.support import answers, detection_auroc, every_classifier, make_problem, quick
+from skprior.preprocessing import RowFeatures
+from tests.support import (
+    answers,
+    detection_auroc,
+    every_classifier,
+    fit_scaler,
+    make_problem,
+    quick,
+)
 
 
 def correlated(n_rows=4000):
@@ -20,17 +28,17 @@ def correlated(n_rows=4000):
 
 
 def fit_familiarity(X, strata=None):
-    every = np.ones(X.shape[1], dtype=bool)
-    scaler = FeatureScaler.fit(X, held_in_range=~every)
+    scaler = fit_scaler(X)
     strata = np.zeros(len(X), dtype=int) if strata is None else strata
-    features, rng = scaler.transform(X, np.float32), np.random.default_rng(0)
-    return scaler, Familiarity.fit(features, every, strata, np.arange(len(X)), rng)
+    features = RowFeatures.of(torch.from_numpy(scaler.transform(X, np.float32)))
+    every, rng = np.ones(X.shape[1], dtype=bool), np.random.default_rng(0)
+    return scaler, features, Familiarity.fit(features, every, strata, np.arange(len(X)), rng)
 
 
 def prior_weight(X, X_new, strata=None):
-    scaler, familiarity = fit_familiarity(X, strata)
-    guard = Guard(familiarity)
-    return guard.prior_weight(scaler.transform(X_new), hidden=None, outputs=None)
+    scaler, _, familiarity = fit_familiarity(X, strata)
+    features = torch.from_numpy(scaler.transform(X_new))
+    return Guard(familiarity).prior_weight(features, surprises=None, hidden=None, outputs=None)
 
 
 def test_factor_analysis_inflates_the_covariance():
@@ -55,10 +63,9 @@ def test_a_seed_fixes_the_sample(sampler):
 
 def test_synthetic_outliers_that_land_on_the_data_are_dropped():
     X = np.random.default_rng(0).uniform(-1, 1, (2000, 2))
-    scaler, familiarity = fit_familiarity(X)
-    features, rng = scaler.transform(X, np.float32), np.random.default_rng(0)
-    outliers = synthesise_outliers([FactorAnalysisSampler()], features, familiarity, rng)
-    is_inside = (outliers.abs() < 0.95 * features.abs().max()).all(1)
+    (_, features, familiarity), rng = fit_familiarity(X), np.random.default_rng(0)
+    outliers = synthesise_outliers([FactorAnalysisSampler()], features, familiarity, rng).source
+    is_inside = (outliers.abs() < 0.95 * features.source.abs().max()).all(1)
     assert len(outliers) > 1000
     assert is_inside.float().mean() < 0.02
 

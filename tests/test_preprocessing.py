@@ -5,32 +5,57 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skprior.preprocessing import (
-    FeatureScaler,
+    Table,
+    TableReader,
     TargetScaler,
-    encode_groups,
-    resolve_ignored_columns,
+    group_rows,
+    hash_labels,
 )
+from tests.support import fit_scaler
+
+
+def groups_and_keys(X, y, groups=None, scaled_as=None):
+    groups = None if groups is None else hash_labels(groups)
+    scaler = fit_scaler(X if scaled_as is None else scaled_as)
+    return group_rows(Table.of_numbers(X), y, groups, scaler, seed=0)
+
+
+def encode_groups(X, y, groups):
+    return groups_and_keys(X, y, groups)[0]
 
 
 def test_float32_features_are_centred_before_they_are_rounded():
     seconds = np.arange(100.0)[:, None]
-    none = np.zeros(1, dtype=bool)
-    plain, timestamps = (
-        FeatureScaler.fit(X, none).transform(X) for X in (seconds, seconds + 1.7e9)
-    )
-    assert_allclose(timestamps.float(), plain, atol=1e-6)
+    plain, timestamps = (fit_scaler(X).transform(X, np.float32) for X in (seconds, seconds + 1.7e9))
+    assert_allclose(timestamps, plain, atol=1e-6)
 
 
 @pytest.mark.parametrize("origin", [0, 1.7e9])
 def test_a_departure_from_a_constant_does_not_depend_on_its_origin(origin):
-    scaler = FeatureScaler.fit(np.full((3, 1), float(origin)), np.zeros(1, dtype=bool))
-    assert scaler.transform(np.array([[origin + 0.001]])) > 3
+    assert fit_scaler(np.full((3, 1), float(origin))).transform(np.array([[origin + 0.001]])) > 3
 
 
 def test_rounding_error_does_not_make_a_constant_column_vary():
     X = np.array([[0.3], [0.1 + 0.2], [0.3]])
-    features = FeatureScaler.fit(X, np.zeros(1, dtype=bool)).transform(np.vstack([X, [[0.31]]]))
+    features = fit_scaler(X).transform(np.vstack([X, [[0.31]]]))
     assert_array_equal(features.flatten() != 0, [False, False, False, True])
+
+
+def test_a_value_too_rare_to_be_sampled_still_gives_its_column_a_scale():
+    X = np.zeros((200_000, 1))
+    X[np.setdiff1d(np.arange(len(X)), Table.of_numbers(X).column_sample())[0]] = 7e-9
+    one, half = fit_scaler(X).transform(np.array([[7e-9], [3.5e-9]])).ravel()
+    assert 0 < half < 0.7 * one
+
+
+def test_a_rows_key_is_its_own_and_keys_are_spread_evenly():
+    X = np.random.default_rng(0).normal(size=(2000, 3))
+    X[::7, 1] = np.nan
+    (groups, keys), (later, later_keys) = (
+        groups_and_keys(rows, np.zeros(len(rows)), scaled_as=X) for rows in (X, X[::-2])
+    )
+    assert_allclose(later_keys[later], keys[groups][::-2])
+    assert_allclose(np.sort(keys), np.linspace(0, 1, len(keys)), atol=0.04)
 
 
 @pytest.mark.parametrize("stray", [[], [3.01], [0.1 + 0.2, 0.3]])
@@ -104,4 +129,6 @@ def test_an_identifier_needs_the_name_and_the_values_of_one():
         "drain_id": (counter / 3, False),
     }
     values, expected = zip(*columns.values(), strict=True)
-    assert_array_equal(resolve_ignored_columns("auto", np.column_stack(values), columns), expected)
+    X = np.column_stack(values)
+    kinds = TableReader.fit(X, list(columns), finds_identifiers=True).kinds
+    assert_array_equal(np.equal(kinds, "category"), expected)

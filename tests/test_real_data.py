@@ -10,6 +10,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
+from benchmarks import quality
+from benchmarks.tables import Tables
 from skprior.metrics import nll_scorer
 from tests.support import (
     coverage,
@@ -58,3 +60,10 @@ def test_classifiers_on_spambases_heavy_tailed_columns(cls):
 
     ratio = -nll_scorer(model, X_test, y_test) / log_loss(y_test, trees.predict_proba(X_test))
     assert ratio < 1.25
+
+
+@pytest.mark.parametrize(("name", "measure"), [("house_prices", "CRPS"), ("penguins", "log loss")])
+def test_raw_frames_are_within_a_twentieth_of_catboost(name, measure):
+    figures = quality.frame(Tables(FOLDER), name, 0)
+    limit = 1.05 * figures.pop("CatBoost")[measure]
+    assert max(own[measure] for own in figures.values()) <= limit

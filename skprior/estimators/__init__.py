@@ -11,3 +11,7 @@ __all__ = [
     "DirichletPriorNetworkClassifier",
     "NIWPriorNetworkRegressor",
 ]
+
+# A stored model names its class by this, so the private modules are free to move.
+for _name in __all__:
+    globals()[_name].__module__ = "skprior"

@@ -25,7 +25,7 @@ class DeepEnsembleClassifier(NetworkClassifier, NetworkEnsemble):
     hidden_layer_sizes : sequence of int or "auto", default="auto"
         Units in each hidden layer. "auto" is (128, 128).
     feature_embedding : {"auto", "periodic", None}, default="auto"
-        Learned cosines of each column. "auto" leaves them out above 256 columns.
+        Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.05
         Share of hidden units dropped in each training step.
     learning_rate : float, default=0.035
@@ -43,11 +43,13 @@ class DeepEnsembleClassifier(NetworkClassifier, NetworkEnsemble):
     ood_guard : bool, default=True
         Mix unfamiliar rows' predictions with a fixed prior. False gives the textbook method.
     ood_ignore : list of int or str, "auto" or None, default="auto"
-        Columns that do not count toward familiarity. "auto" is identifiers such as ``order_id``.
+        Columns that do not count toward familiarity. "auto" is dates and identifiers.
     ood_sampler : sampler or "auto", default="auto"
         Source of synthetic outliers. "auto" is both of `skprior.ood`'s, unless there is ``X_ood``.
     ood_weight : float or "auto", default="auto"
         Above 0, members also learn to be unsure of outliers. "auto" is 1 with ``X_ood``, else 0.
+    warm_start : bool, default=False
+        Start `fit` from the weights of the last fit, on a table with the same columns.
     callbacks : list of skorch callbacks, default=None
         Each fit uses copies of them.
     device : str or torch.device, default="auto"
@@ -62,6 +64,7 @@ class DeepEnsembleClassifier(NetworkClassifier, NetworkEnsemble):
     classes_ : ndarray of shape (n_classes,)
     history_ : skorch.History
         Losses, and what callbacks recorded, by epoch.
+    n_samples_seen_ : int
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X had column names.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,89 +12,126 @@ from sklearn.utils import assert_all_finite, check_array, check_consistent_lengt
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-FLOATS = [np.float64, np.float32]
-# Prediction converts these a block at a time, so that a large table is never copied.
-_NUMBERS = [*FLOATS, np.int64, np.int32, np.int16, np.int8, np.uint8, np.bool_]
+from skprior.estimators._checks import is_auto
+from skprior.preprocessing import Table, TableReader, checked, hash_labels
+from skprior.preprocessing._cells import is_missing
+
 _FEW_CELLS = 10_000
 _FEWEST_ROWS = 3
+# The first layer of a default ensemble, with what training keeps beside it, then takes about 3 GB.
+_MOST_COLUMNS = 100_000
+
+
+class FitArguments(NamedTuple):
+    """As the user gave them."""
+
+    X: Any
+    y: ArrayLike
+    sample_weight: ArrayLike | None
+    groups: ArrayLike | None
+    X_val: Any
+    y_val: ArrayLike | None
+    X_ood: Any
 
 
 @dataclass(frozen=True)
 class FitInput:
-    """The arguments of ``fit`` as arrays, without the rows that have no weight."""
+    """The arguments of ``fit``, read, and without the rows that have no weight.
 
-    X: NDArray
+    ``groups`` holds a hash of each label.
+    """
+
+    reader: TableReader
+    X: Table
     y: NDArray
     weights: NDArray[np.float64]
-    groups: NDArray | None
-    X_val: NDArray | None
+    groups: NDArray[np.float64] | None
+    X_val: Table | None
     y_val: NDArray | None
-    X_ood: NDArray | None
+    X_ood: Table | None
 
 
 def check_fit_input(
-    estimator: BaseEstimator,
-    X: ArrayLike,
-    y: ArrayLike,
-    sample_weight: ArrayLike | None,
-    groups: ArrayLike | None,
-    X_val: ArrayLike | None,
-    y_val: ArrayLike | None,
-    X_ood: ArrayLike | None,
+    estimator: BaseEstimator, given: FitArguments, reader: TableReader | None
 ) -> FitInput:
-    """Check everything before training starts, and record X's columns on ``estimator``."""
-    rows, targets = _labelled(estimator, X, y, reset=True)
-    weights = _weights(sample_weight, len(rows))
-    kept: Any = slice(None) if weights.all() else weights > 0
-    if (n_rows := np.count_nonzero(weights)) < _FEWEST_ROWS:
+    """Check everything before training starts.
+
+    With no ``reader`` of an earlier fit, X's columns are recorded on ``estimator``.
+    """
+    X = checked(given.X)
+    validate_data(estimator, given.X, given.y, reset=reader is None, skip_check_array=True)
+    if X.shape[1] > _MOST_COLUMNS:
         raise ValueError(
-            f"Fitting needs at least {_FEWEST_ROWS} rows with weight; got n_samples={n_rows}."
+            f"X may have at most {_MOST_COLUMNS:,} columns; got {X.shape[1]:,}. Reduce them first, "
+            "for instance with TruncatedSVD."
+        )
+    fewest_rows = _FEWEST_ROWS if reader is None else 1
+    if reader is None:
+        names = getattr(estimator, "feature_names_in_", None)
+        reader = TableReader.fit(X, names, finds_identifiers=is_auto(estimator.ood_ignore))
+    table = reader.read(X)
+    y, weights = _targets(estimator, given.y, table), _weights(given.sample_weight, len(table))
+    groups = None if given.groups is None else _groups(given.groups, table)
+    if not weights.all():
+        kept = np.flatnonzero(weights)
+        table, y, weights = table.only(kept), y[kept], weights[kept]
+        groups = None if groups is None else groups[kept]
+    if len(table) < fewest_rows:
+        raise ValueError(
+            f"Fitting needs at least {fewest_rows} rows with weight; got n_samples={len(table)}."
         )
 
-    group_labels = val_rows = val_targets = outliers = None
-    if groups is not None:
-        with _blaming("groups"):
-            group_labels = column_or_1d(check_array(groups, ensure_2d=False, dtype=None))
-            check_consistent_length(rows, group_labels)
-            group_labels = group_labels[kept]
-    if (X_val is None) != (y_val is None):
+    X_val = y_val = X_ood = None
+    if (given.X_val is None) != (given.y_val is None):
         raise ValueError("X_val and y_val must be given together.")
-    if X_val is not None:
+    if given.X_val is not None:
         with _blaming("X_val or y_val"):
-            val_rows, val_targets = _labelled(estimator, X_val, y_val, reset=False)
-            if val_targets[:1].size != targets[:1].size:
-                raise ValueError(f"y has shape {targets.shape} and y_val {val_targets.shape}.")
-    if X_ood is not None:
+            X_val = _read(estimator, reader, given.X_val)
+            y_val = _targets(estimator, given.y_val, X_val)
+            if y_val[:1].size != y[:1].size:
+                raise ValueError(f"y has shape {y.shape} and y_val {y_val.shape}.")
+    if given.X_ood is not None:
         with _blaming("X_ood"):
-            outliers = validate_data(estimator, X_ood, reset=False, dtype=FLOATS)
-    return FitInput(
-        rows[kept], targets[kept], weights[kept], group_labels, val_rows, val_targets, outliers
-    )
+            X_ood = _read(estimator, reader, given.X_ood)
+    return FitInput(reader, table, y, weights, groups, X_val, y_val, X_ood)
 
 
-def check_predict_input(estimator: BaseEstimator, X: ArrayLike) -> NDArray:
-    """X as a finite array with the columns that ``estimator`` was fitted on."""
+def check_predict_input(estimator: Any, X: Any) -> Table:
+    """X, which must have the columns that ``estimator`` was fitted on."""
     # scikit-learn's checks take as long as predicting a few rows, and a plain array needs few.
     if (
         type(X) is np.ndarray
-        and X.dtype in FLOATS
+        and X.dtype.kind == "f"
         and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
         and not hasattr(estimator, "feature_names_in_")
         and 0 < X.size < _FEW_CELLS
-        and np.isfinite(X).all()
     ):
-        return X
+        return estimator._reader.read(X)
     check_is_fitted(estimator)
-    return validate_data(estimator, X, reset=False, dtype=_NUMBERS)
+    return _read(estimator, estimator._reader, X)
 
 
-def _labelled(estimator: BaseEstimator, X: Any, y: Any, reset: bool) -> tuple[NDArray, NDArray]:
-    has_labels = is_classifier(estimator)
-    X, y = validate_data(estimator, X, y, reset=reset, dtype=FLOATS, multi_output=not has_labels)
-    if has_labels:
-        check_classification_targets(y)
-        return X, y
-    return X, check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+def _read(estimator: BaseEstimator, reader: TableReader, X: Any) -> Table:
+    table = checked(X)
+    validate_data(estimator, X, reset=False, skip_check_array=True)
+    return reader.read(table)
+
+
+def _targets(estimator: BaseEstimator, y: Any, table: Table) -> NDArray:
+    if is_classifier(estimator):
+        y = column_or_1d(y, warn=True)
+    else:
+        y = check_array(y, ensure_2d=False, dtype=None, ensure_all_finite=False, input_name="y")
+    check_consistent_length(range(len(table)), y)
+    if y.dtype == object:
+        for row, *_ in np.argwhere(np.vectorize(is_missing, [bool])(y)):
+            raise ValueError(f"y must not be missing or NaN; row {row} is.")
+    if not is_classifier(estimator):
+        with _blaming("y"):
+            return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    assert_all_finite(y, input_name="y")
+    check_classification_targets(y)
+    return y
 
 
 def _weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
@@ -109,7 +146,14 @@ def _weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64
         raise ValueError(f"sample_weight must not be negative; row {weights.argmin()} is.")
     if not weights.any():
         raise ValueError("sample_weight must not be all zero.")
-    return weights / weights.max()
+    return weights
+
+
+def _groups(groups: ArrayLike, table: Table) -> NDArray[np.float64]:
+    with _blaming("groups"):
+        labels = column_or_1d(check_array(groups, ensure_2d=False, dtype=None))
+        check_consistent_length(range(len(table)), labels)
+    return hash_labels(labels)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ class NIWPriorNetworkRegressor(NetworkRegressor):
     hidden_layer_sizes : sequence of int or "auto", default="auto"
         Units in each hidden layer. "auto" is (64, 64, 64).
     feature_embedding : {"auto", "periodic", None}, default="auto"
-        Learned cosines of each column. "auto" leaves them out above 256 columns.
+        Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.0
         Share of hidden units dropped in each training step.
     learning_rate : float, default=0.02
@@ -45,11 +45,13 @@ class NIWPriorNetworkRegressor(NetworkRegressor):
     ood_guard : bool, default=True
         Mix unfamiliar rows' predictions with a fixed prior. False gives the textbook method.
     ood_ignore : list of int or str, "auto" or None, default="auto"
-        Columns that do not count toward familiarity. "auto" is identifiers such as ``order_id``.
+        Columns that do not count toward familiarity. "auto" is dates and identifiers.
     ood_sampler : sampler or "auto", default="auto"
         Source of synthetic outliers. "auto" is both of `skprior.ood`'s, unless there is ``X_ood``.
     ood_weight : float or "auto", default="auto"
         Weight of the loss on outliers. "auto" is 5.
+    warm_start : bool, default=False
+        Start `fit` from the weights of the last fit, on a table with the same columns.
     callbacks : list of skorch callbacks, default=None
         Each fit uses copies of them.
     device : str or torch.device, default="auto"
@@ -64,6 +66,7 @@ class NIWPriorNetworkRegressor(NetworkRegressor):
     n_outputs_ : int
     history_ : skorch.History
         Losses, and what callbacks recorded, by epoch.
+    n_samples_seen_ : int
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if X had column names.
@@ -88,6 +91,8 @@ class NIWPriorNetworkRegressor(NetworkRegressor):
     learning_rate: float = 0.02
     weight_decay: float = 0.03
 
+    _most_targets = 100  # each row has a matrix of their covariances
+    _instead_of_many_targets = "DeepEnsembleRegressor, which takes 1,000"
     _recipe = Recipe((64, 64, 64), frequency_scale=1.0, n_steps=600, batch_size=128)
 
     def _check_parameters(self) -> None:

@@ -19,9 +19,10 @@ from skprior.estimators._checks import (
     check_number,
     is_auto,
 )
-from skprior.nn import MLP
+from skprior.nn import MLP, MLPShape
 from skprior.ood import CorruptionSampler, FactorAnalysisSampler
 from skprior.ood._samplers import Sampler
+from skprior.preprocessing import TableEncoder
 from skprior.training import Schedule, resolve_device
 
 Auto = Literal["auto"]
@@ -31,6 +32,11 @@ _ENOUGH_HELD_OUT_GROUPS = 80
 _MOST_HELD_OUT_ROWS = 4000
 _MOST_COSINES = 256
 _HIGHEST_FREQUENCY = 32.0
+# Training resumes at this share of the learning rate, or less if few of the rows are new.
+_RESUMED_RATE = 0.5
+# New rows share each step with old ones, so they get this many times the steps that they would in
+# one fit on all the rows so far.
+_EFFORT = 2.5
 
 
 class Recipe(NamedTuple):
@@ -40,6 +46,14 @@ class Recipe(NamedTuple):
     frequency_scale: float
     n_steps: int
     batch_size: int
+
+
+class Progress(NamedTuple):
+    """Row counts for a fit that resumes: given in this call, at hand to train on, and in all."""
+
+    n_new: int
+    n_at_hand: int
+    n_seen: int
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -61,6 +75,7 @@ class NetworkParameters:
     ood_ignore: Sequence[int | str] | Auto | None = "auto"
     ood_sampler: Sampler | Auto = "auto"
     ood_weight: float | Auto = "auto"
+    warm_start: bool = False
     callbacks: Sequence[Any] | None = None
     device: str | torch.device = "auto"
     random_state: Seed = None
@@ -75,6 +90,7 @@ class NetworkParameters:
         check_number("weight_decay", self.weight_decay, zero=True)
         check_flag("early_stopping", self.early_stopping)
         check_flag("ood_guard", self.ood_guard)
+        check_flag("warm_start", self.warm_start)
         check_scalar(self.verbose, "verbose", Integral, min_val=0)
         check_callbacks(self.callbacks)
         resolve_device(self.device)
@@ -106,36 +122,43 @@ class NetworkParameters:
             return list(self._recipe.hidden_layer_sizes)
         return np.ravel(self.hidden_layer_sizes).tolist()
 
-    def _make_backbone(self, n_rows: int, n_features: int, generator: torch.Generator) -> MLP:
-        # The more rows there are for each column, the finer the detail that they can support.
-        top_frequency = self._recipe.frequency_scale * math.sqrt(n_rows / n_features)
+    def _make_backbone(self, n_rows: int, encoder: TableEncoder, generator: torch.Generator) -> MLP:
+        n_numbers = encoder.n_numbers
         n_cosines = 0
-        if self.feature_embedding is not None:
+        if self.feature_embedding is not None and n_numbers:
             fewest = int(self.feature_embedding == "periodic")
-            n_cosines = max(fewest, min(4, _MOST_COSINES // n_features))
-        return MLP(
-            self._member_count(),
-            n_features,
-            self._layer_sizes(),
-            n_cosines=n_cosines,
-            top_frequency=min(top_frequency, _HIGHEST_FREQUENCY),
-            dropout=float(self.dropout),
-            generator=generator,
-        )
+            n_cosines = max(fewest, min(4, _MOST_COSINES // n_numbers))
+        sizes = tuple(self._layer_sizes())
+        shape = MLPShape(self._member_count(), encoder.n_features, sizes, n_numbers, n_cosines)
+        # The more rows there are for each column, the finer the detail that they can support.
+        n_columns = n_numbers + len(encoder.categories)
+        top_frequency = self._recipe.frequency_scale * math.sqrt(n_rows / n_columns)
+        return MLP(shape, generator, min(top_frequency, _HIGHEST_FREQUENCY), float(self.dropout))
 
-    def _make_schedule(self, n_rows: int) -> Schedule:
-        """The budget is a number of steps, which like the batch grows slowly with the table."""
+    def _make_schedule(self, n_rows: int, progress: Progress | None, is_blind: bool) -> Schedule:
+        """The budget is a number of steps, which like the batch grows slowly with the table.
+
+        A fit that resumes with too few rows to judge by ``is_blind``, and makes a single pass.
+        """
+        learning_rate, share_new = float(self.learning_rate), 1.0
+        if progress is not None:
+            n_rows = math.ceil(n_rows * progress.n_seen / progress.n_at_hand)
+            share_new = min(1, _EFFORT * progress.n_new / progress.n_at_hand)
+            rate = math.sqrt(progress.n_new / progress.n_seen) * (0.5 if is_blind else 2)
+            learning_rate *= min(rate, _RESUMED_RATE)
         growth = max(1.0, n_rows / 1250) ** 0.4
         batch_size = self.batch_size
         if batch_size == "auto":
             batch_size = round(self._recipe.batch_size * growth)
         max_epochs = self.max_epochs
-        if max_epochs == "auto":
+        if max_epochs == "auto" and is_blind:
+            max_epochs = 1
+        elif max_epochs == "auto":
             steps_per_epoch = math.ceil(n_rows / batch_size)
             n_steps = self._recipe.n_steps * growth
-            max_epochs = min(math.ceil(n_steps / steps_per_epoch), _MOST_EPOCHS)
+            max_epochs = math.ceil(share_new * min(n_steps / steps_per_epoch, _MOST_EPOCHS))
         return Schedule(
-            learning_rate=float(self.learning_rate),
+            learning_rate=learning_rate,
             weight_decay=float(self.weight_decay),
             batch_size=int(batch_size),
             max_epochs=int(max_epochs),

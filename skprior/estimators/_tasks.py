@@ -1,35 +1,95 @@
 """What classification, regression and ensembling each add to a network estimator."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import column_or_1d
 from torch import Tensor
 
 from skprior.estimators._checks import check_count, check_flag
 from skprior.estimators._contract import UncertaintyClassifier, UncertaintyRegressor
-from skprior.estimators._input import FitInput
+from skprior.estimators._input import FitArguments
 from skprior.estimators._network import NetworkEstimator
 from skprior.ood._prototypes import Prototypes
 from skprior.preprocessing import TargetScaler
 from skprior.training import Rows, Split
 
+_MOST_CLASSES = 1000
+_MOST_SUMMARIES = 8
+
 
 class NetworkClassifier(UncertaintyClassifier, NetworkEstimator):
     """Labels become class codes."""
 
-    def _fit_targets(self, y: NDArray) -> NDArray[np.intp]:
-        self.classes_, codes = np.unique(y, return_inverse=True)
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+        X_ood: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from one more chunk of rows, and leave the model calibrated and ready to predict.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, X_val, y_val, X_ood
+            As for `fit`. Each call has a fixed cost, so prefer chunks of thousands of rows.
+        classes : array-like of shape (n_classes,), default=None
+            Every class that will come. The first call needs it, unless its y has them all.
+
+        Returns
+        -------
+        self
+        """
+        given = FitArguments(X, y, sample_weight, groups, X_val, y_val, X_ood)
+        return self._partial_fit(given, classes)
+
+    def _fit_targets(self, y: NDArray, classes: ArrayLike | None) -> None:
+        self.classes_ = np.unique(y if classes is None else column_or_1d(classes))
         if len(self.classes_) < 2:
             raise ValueError(f"y must have at least 2 classes; got 1 class, {self.classes_[0]}.")
-        return codes
+        if len(self.classes_) > _MOST_CLASSES:
+            raise ValueError(
+                f"y may have at most {_MOST_CLASSES:,} classes; got {len(self.classes_):,}. Merge "
+                "the rare ones, or if y is a quantity, use a regressor."
+            )
 
-    def _encode_targets(self, y: NDArray) -> Tensor:
+    def _extend_targets(self, y: NDArray) -> None:
+        """The classes are fixed."""
+
+    def _targets_suit(self, y: NDArray) -> bool:
+        return bool(np.isin(y, self.classes_).all())
+
+    def _check_same_targets(self, y: NDArray, classes: ArrayLike | None) -> NDArray:
+        if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(f"classes must stay {self.classes_}; got {classes}.")
+        self._encode_targets(y)
+        return self.classes_
+
+    def _encode_targets(self, y: NDArray, name: str = "y") -> Tensor:
         if not (is_known := np.isin(y, self.classes_)).all():
-            raise ValueError(f"y_val has a class that y lacks: {y[~is_known][0]}.")
+            source = "the first call's y or classes" if name == "y" else "y"
+            raise ValueError(f"{name} has a class that {source} lacks: {y[~is_known][0]}.")
         return torch.from_numpy(np.searchsorted(self.classes_, y))
+
+    def _strata(self, targets: NDArray) -> tuple[NDArray[np.intp], int]:
+        return targets, len(self.classes_)
+
+    def _target_summary(self, targets: NDArray) -> NDArray[np.float32]:
+        n_classes = len(self.classes_)
+        if n_classes - 1 <= _MOST_SUMMARIES:
+            code = 2 * np.eye(n_classes)[:, 1:]
+        else:  # a random point for each class keeps them apart in few dimensions
+            code = np.random.default_rng(0).normal(size=(n_classes, _MOST_SUMMARIES))
+        return code.astype(np.float32)[targets]
 
     def _fit_prototypes(
         self, rows: Rows, split: Split, rng: np.random.Generator
@@ -39,22 +99,74 @@ class NetworkClassifier(UncertaintyClassifier, NetworkEstimator):
             self._network, features, labels, split.trained_on, split.held_out, rng
         )
 
-    @staticmethod
-    def _class_frequencies(rows: Rows) -> Tensor:
-        return (rows.targets.bincount(rows.weights) / rows.weights.sum()).clamp(min=1e-9).float()
+    def _class_frequencies(self, rows: Rows) -> Tensor:
+        totals = rows.targets.bincount(rows.weights, minlength=len(self.classes_))
+        # A class that has yet to come counts as half a row.
+        totals = totals.where(totals > 0, rows.weights.mean() / 2)
+        return (totals / totals.sum()).clamp(min=1e-9).float()
 
 
 class NetworkRegressor(UncertaintyRegressor, NetworkEstimator):
     """Targets are standardised for the network, and its predictions are mapped back."""
 
-    def _fit_targets(self, y: NDArray) -> NDArray[np.intp]:
-        self._target_shape = y.shape[1:]
-        self._target_scaler = TargetScaler.fit(y.reshape(len(y), -1))
-        self.n_outputs_ = len(self._target_scaler.mean)
-        return np.zeros(len(y), dtype=np.intp)
+    _fitted_types: ClassVar[dict[str, Any]] = NetworkEstimator._fitted_types | {
+        "_target_scaler": TargetScaler
+    }
+    _most_targets: ClassVar[int] = 1000
+    _instead_of_many_targets: ClassVar[str] = "one model for each set of related targets"
 
-    def _encode_targets(self, y: NDArray) -> Tensor:
-        return torch.from_numpy(self._target_scaler.transform(y.reshape(len(y), -1))).float()
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+        X_ood: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from one more chunk of rows, and leave the model calibrated and ready to predict.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, X_val, y_val, X_ood
+            As for `fit`. Each call has a fixed cost, so prefer chunks of thousands of rows.
+
+        Returns
+        -------
+        self
+        """
+        return self._partial_fit(FitArguments(X, y, sample_weight, groups, X_val, y_val, X_ood))
+
+    def _fit_targets(self, y: NDArray, classes: ArrayLike | None) -> None:
+        self._target_shape, self.n_outputs_ = y.shape[1:], y[0].size
+        if self.n_outputs_ > self._most_targets:
+            raise ValueError(
+                f"y may have at most {self._most_targets:,} targets, so that their covariance fits "
+                f"in memory; got {self.n_outputs_:,}. Use {self._instead_of_many_targets}."
+            )
+        self._target_scaler = TargetScaler.fit(_as_columns(y))
+
+    def _extend_targets(self, y: NDArray) -> None:
+        self._target_scaler = self._target_scaler.extended(_as_columns(y))
+
+    def _targets_suit(self, y: NDArray) -> bool:
+        return y.shape[1:] == self._target_shape and self._target_scaler.suits(_as_columns(y))
+
+    def _check_same_targets(self, y: NDArray, classes: ArrayLike | None) -> None:
+        if y.shape[1:] != self._target_shape:
+            expected = (len(y), *self._target_shape)
+            raise ValueError(f"y must have shape {expected}, as it did before; got {y.shape}.")
+
+    def _encode_targets(self, y: NDArray, name: str = "y") -> Tensor:
+        return torch.from_numpy(self._target_scaler.transform(_as_columns(y))).float()
+
+    def _strata(self, targets: NDArray) -> tuple[NDArray[np.intp], int]:
+        return np.zeros(len(targets), dtype=np.intp), 1
+
+    def _target_summary(self, targets: NDArray) -> NDArray[np.float32]:
+        return targets[:, :_MOST_SUMMARIES]
 
     def _scale_floor(self) -> Tensor:
         return torch.tensor(self._target_scaler.scale_floor)
@@ -81,8 +193,9 @@ class NetworkEnsemble(NetworkEstimator):
     def _member_count(self) -> int:
         return int(self.n_members)
 
-    def _split(
-        self, data: FitInput, strata: NDArray, groups: NDArray, rng: np.random.Generator
-    ) -> Split:
-        split = super()._split(data, strata, groups, rng)
+    def _resampled(self, split: Split, rng: np.random.Generator) -> Split:
         return split.bootstrapped(rng) if self.bootstrap else split
+
+
+def _as_columns(y: NDArray) -> NDArray:
+    return y.reshape(len(y), -1)

@@ -4,7 +4,7 @@ Every tensor here leads with a member axis: ``(members, rows, features)``. A sin
 member.
 """
 
-from skprior.nn._backbones import MLP
+from skprior.nn._backbones import MLP, MLPShape
 from skprior.nn._network import Network
 
-__all__ = ["MLP", "Network"]
+__all__ = ["MLP", "MLPShape", "Network"]

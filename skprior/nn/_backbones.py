@@ -1,6 +1,7 @@
 """The part of a network that turns input rows into features."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -8,8 +9,19 @@ from torch import Tensor, nn
 from skprior.nn._layers import Dropout, Linear, PeriodicEmbedding, SiLU
 
 
+@dataclass(frozen=True)
+class MLPShape:
+    """The first ``n_embedded`` features each get ``n_cosines`` learned cosines."""
+
+    n_members: int
+    n_features: int
+    hidden_layer_sizes: tuple[int, ...]
+    n_embedded: int
+    n_cosines: int
+
+
 class MLP(nn.Module):
-    """Fully connected SiLU layers, after ``n_cosines`` learned cosines of each input.
+    """Fully connected SiLU layers, after a periodic embedding.
 
     Attributes
     ----------
@@ -21,24 +33,21 @@ class MLP(nn.Module):
 
     def __init__(
         self,
-        n_members: int,
-        n_features: int,
-        hidden_layer_sizes: Sequence[int],
-        *,
-        n_cosines: int,
-        top_frequency: float,
-        dropout: float,
+        shape: MLPShape,
         generator: torch.Generator,
+        top_frequency: float = 1.0,
+        dropout: float = 0.0,
     ) -> None:
         super().__init__()
-        widths = [n_features * (1 + n_cosines), *hidden_layer_sizes]
-        self.n_members, self.n_outputs, self.widest = n_members, widths[-1], max(widths)
+        n_members, n_embedded, n_cosines = shape.n_members, shape.n_embedded, shape.n_cosines
+        widths = [shape.n_features + n_embedded * n_cosines, *shape.hidden_layer_sizes]
+        self.shape, self.n_outputs, self.widest = shape, widths[-1], max(widths)
         self.layers = nn.Sequential()
-        if n_cosines:
+        if n_embedded and n_cosines:
             self.layers.append(
-                PeriodicEmbedding(n_members, n_features, n_cosines, top_frequency, generator)
+                PeriodicEmbedding(n_members, n_embedded, n_cosines, top_frequency, generator)
             )
-        for n_in, n_out in zip(widths, hidden_layer_sizes, strict=False):
+        for n_in, n_out in pairwise(widths):
             self.layers.extend([Linear(n_members, n_in, n_out, generator), SiLU()])
             if dropout:
                 self.layers.append(Dropout(dropout, generator))

@@ -47,7 +47,7 @@ class SiLU(nn.Module):
 
 
 class PeriodicEmbedding(nn.Module):
-    """Appends a few learned cosines of each feature, which make sharp responses easy to learn."""
+    """Appends a few learned cosines of the first features, so sharp responses are easy to learn."""
 
     def __init__(
         self,
@@ -69,8 +69,9 @@ class PeriodicEmbedding(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.contiguous().unsqueeze(1)
-        cosines = (self.frequency * x).add_(self.phase).cos()
-        return torch.cat([x, self.amplitude * cosines], dim=1).flatten(1, 2)
+        frequency = self.frequency
+        cosines = (frequency * x.narrow(2, 0, frequency.shape[2])).add_(self.phase).cos()
+        return torch.cat([x.squeeze(1), (self.amplitude * cosines).flatten(1, 2)], dim=1)
 
 
 class Dropout(nn.Module):

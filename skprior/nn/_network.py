@@ -1,8 +1,9 @@
 """A backbone, an output layer and a head."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from skprior.nn._backbones import MLP
@@ -20,10 +21,11 @@ class Network(nn.Module):
 
     member_widening: Tensor
     ensemble_widening: Tensor
+    is_resumed = False
 
     def __init__(self, backbone: MLP, head: Head, generator: torch.Generator) -> None:
         super().__init__()
-        self.n_members = backbone.n_members
+        self.n_members = backbone.shape.n_members
         self.backbone = backbone
         self.head = head
         # Small weights, so that training starts from the head's chosen first guess.
@@ -63,6 +65,28 @@ class Network(nn.Module):
         return torch.cat(tiles, dim=2).mT
 
     @torch.no_grad()
-    def outputs_for(self, rows: Tensor) -> Tensor:
-        """Every member's outputs for any number of rows."""
-        return self.join([self.activations(block)[1] for block in rows.split(self.block_rows)])
+    def outputs_for(self, blocks: Iterable[Tensor]) -> Tensor:
+        """Every member's outputs for several blocks of rows."""
+        return self.join([self.activations(block)[1] for block in blocks])
+
+    def take_over(self, earlier: "Network") -> None:
+        """Copy what a network of the same shape has learned."""
+        self.load_arrays(earlier.arrays())
+        self.is_resumed = True
+
+    def arrays(self) -> list[NDArray]:
+        """All that training and calibration set: weights in the layers' order, then the rest."""
+        return [values.detach().numpy() for values in self._learned()]
+
+    def load_arrays(self, arrays: Sequence[NDArray]) -> None:
+        """The reverse of `arrays`."""
+        for values, array in zip(self._learned(), arrays, strict=True):
+            values.data = torch.tensor(array).view_as(values)
+
+    def _learned(self) -> list[Tensor]:
+        return [
+            *self.parameters(),
+            self.member_widening,
+            self.ensemble_widening,
+            *self.head.learned(),
+        ]

@@ -19,8 +19,8 @@ def rows_per_block(row_elements: int) -> int:
 
 
 def in_blocks(rows: Any, size: int) -> Iterator[Any]:
-    """Consecutive slices of an array or a tensor. For a few rows, ``Tensor.split`` costs more."""
-    return (rows[start : start + size] for start in range(0, rows.shape[0], size))
+    """Consecutive slices of a table or a tensor. For a few rows, ``Tensor.split`` costs more."""
+    return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def tiled(rows: Tensor) -> Tensor:

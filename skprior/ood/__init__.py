@@ -7,3 +7,6 @@ Estimators fit a clone of it on their scaled features.
 from skprior.ood._samplers import CorruptionSampler, FactorAnalysisSampler
 
 __all__ = ["CorruptionSampler", "FactorAnalysisSampler"]
+
+# A stored model names its sampler by this, so the private module is free to move.
+CorruptionSampler.__module__ = FactorAnalysisSampler.__module__ = __name__

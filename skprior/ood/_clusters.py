@@ -9,12 +9,14 @@ _MOST_ROWS = 8000
 _MOST_STRATA = 64
 
 
-def representative_rows(strata: NDArray, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Positions of a bounded sample of the rows, in which even rare strata appear."""
-    if len(strata) <= _MOST_ROWS:
+def representative_rows(
+    strata: NDArray, rng: np.random.Generator, most: int = _MOST_ROWS
+) -> NDArray[np.intp]:
+    """Positions of about ``most`` of the rows, in which even rare strata appear."""
+    if len(strata) <= most:
         return np.arange(len(strata))
     sizes = np.bincount(strata)
-    chance = np.maximum(_MOST_ROWS / len(strata), min(50, _MOST_ROWS / len(sizes)) / sizes[strata])
+    chance = np.maximum(most / len(strata), min(50, most / len(sizes)) / sizes[strata])
     return np.flatnonzero(rng.random(len(strata)) < chance)
 
 

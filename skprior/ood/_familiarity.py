@@ -11,10 +11,13 @@ from torch import Tensor
 
 from skprior.ood._clusters import representative_rows
 from skprior.ood._scores import Cells, Extent
-from skprior.preprocessing._features import uncompressed
+from skprior.preprocessing import RowFeatures
+from skprior.preprocessing._scaler import uncompressed
 from skprior.preprocessing._wild import tame_limits
 
 _N_FOLDS = 4
+# The ranges come from a sample of the rows with this many cells.
+_MOST_CELLS = 2**20
 # In a class with this share of rows with wild cells, they are what the data is like.
 _USUAL_SHARE = 0.1
 # Nearly all ordinary rows are within the edge, and keep their prediction.
@@ -44,7 +47,7 @@ class Familiarity:
     @classmethod
     def fit(
         cls,
-        features: Tensor,
+        rows: RowFeatures,
         counted: NDArray[np.bool_],
         strata: NDArray,
         groups: NDArray,
@@ -52,13 +55,15 @@ class Familiarity:
     ) -> Familiarity:
         """Model the ``counted`` columns. ``strata`` are class codes, or zeros."""
         columns = torch.from_numpy(np.flatnonzero(counted))
-        features = features[:, columns]
+        many = representative_rows(strata, rng, rows.affordable(_MOST_CELLS))
+        features = rows[many][:, columns]
+        strata, groups = strata[many], groups[many]
         tame = np.flatnonzero(~_is_stray(features, strata))
-        rows = tame[representative_rows(strata[tame], rng)]
-        sample, strata = features[rows], strata[rows]
-        group_ids, groups = np.unique(groups[rows], return_inverse=True)
+        few = tame[representative_rows(strata[tame], rng)]
+        sample, strata = features[few], strata[few]
+        group_ids, groups = np.unique(groups[few], return_inverse=True)
         if len(group_ids) == 1:
-            group_ids = groups = np.arange(len(rows))
+            group_ids = groups = np.arange(len(few))
         folds = rng.permutation(len(group_ids))[groups] % _N_FOLDS
 
         scores, overshoots = [], []
@@ -78,7 +83,7 @@ class Familiarity:
             typical_score=float(typical),
             edge_score=float(max(edge, typical + _LEAST_EDGE)),
             edge_overshoot=float(max(overshoot, _LEAST_OVERSHOOT)),
-            n_rows=len(features),
+            n_rows=len(rows),
         )
 
     def novelty_and_overshoot(self, features: Tensor) -> tuple[NDArray, NDArray]:
@@ -102,5 +107,5 @@ def _is_stray(features: Tensor, strata: NDArray) -> NDArray[np.bool_]:
         values = uncompressed(column).numpy()
         low, high = tame_limits(values)
         is_wild |= (values < low) | (values > high)
-    share = np.bincount(strata, is_wild) / np.bincount(strata)
+    share = np.bincount(strata, is_wild) / np.bincount(strata).clip(1)
     return is_wild & (share[strata] < _USUAL_SHARE)

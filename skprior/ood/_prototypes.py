@@ -6,6 +6,7 @@ to tell the old ones apart, it stands out.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ from torch import Tensor
 from skprior.distributions import CategoricalEnsemble
 from skprior.nn import Network
 from skprior.ood._clusters import cluster, representative_rows
+from skprior.preprocessing import RowFeatures
 
 _MOST_JUDGES = 4
 _PROTOTYPES_PER_CLASS = 16
@@ -24,6 +26,7 @@ _PROTOTYPE_COUNT_BOUNDS = (128, 320)
 _ROWS_PER_PROTOTYPE = 6
 _FEWEST_HELD_OUT = 10
 _MOST_HELD_OUT = 2000
+_MOST_LOGITS = 2**18
 # Added to every variance before whitening, as a share of the mean one.
 _WHITENING_RIDGE = 0.01
 # Each prototype's radius is drawn toward the mean radius, as if by this many rows.
@@ -62,7 +65,7 @@ class Prototypes:
     def fit(
         cls,
         network: Network,
-        features: Tensor,
+        features: RowFeatures,
         labels: NDArray,
         trained_on: list[NDArray[np.intp]],
         held_out: list[NDArray[np.intp]],
@@ -75,13 +78,14 @@ class Prototypes:
         held_out = [rng.permutation(own)[:_MOST_HELD_OUT] for own in held_out[:n_judges]]
 
         def view(judge: int, rows: NDArray[np.intp]) -> Tensor:
-            blocks = map(network.activations, features[rows].split(network.block_rows))
+            blocks = map(network.activations, features.blocks(rows, network.block_rows))
             return network.join([_view(*block).mT for block in blocks])[judge].T
 
+        n_classes = network.head.row_cells - 1
         judges, deciles = [], []
         for judge, unseen in enumerate(held_out):
             seen = trained_on[judge][representative_rows(labels[trained_on[judge]], rng)]
-            judges.append(_fit_judge(view(judge, seen), labels[seen], labels.max() + 1, rng))
+            judges.append(_fit_judge(view(judge, seen), labels[seen], n_classes, rng))
             distances = _log_distance(view(judge, unseen), *judges[-1])
             deciles.append(np.quantile(distances, [[0.5], [0.9]]))
         mean, whitener, quadratics = zip(*judges, strict=True)
@@ -90,7 +94,9 @@ class Prototypes:
         most = torch.arange(max(map(len, quadratics)))
         padded = torch.stack([own[most % len(own)] for own in quadratics])
 
-        logits = network.outputs_for(features[np.unique(np.concatenate(held_out))])[..., :-1]
+        unseen = np.unique(np.concatenate(held_out))
+        unseen = unseen[:: math.ceil(len(unseen) * n_classes / _MOST_LOGITS)]
+        logits = network.outputs_for(features.blocks(unseen, network.block_rows))[..., :-1]
         knowledge = CategoricalEnsemble(logits.transpose(0, 1).numpy()).uncertainty().knowledge
         spread = np.maximum(high - median, _LEAST_SPREAD)
         return cls(

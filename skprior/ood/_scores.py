@@ -13,7 +13,7 @@ from torch import Tensor
 
 from skprior.nn._tiles import in_blocks, rows_per_block, tiled
 from skprior.ood._clusters import cluster
-from skprior.preprocessing._features import uncompressed
+from skprior.preprocessing._scaler import uncompressed
 
 _MOST_DIMENSIONS = 48
 _MOST_CELLS = 16

@@ -1,15 +1,21 @@
-"""Tables and targets, in any units, to the tensors that networks learn from."""
+"""Tables and targets, of any type and in any units, to the tensors that networks learn from."""
 
-from skprior.preprocessing._columns import resolve_ignored_columns
-from skprior.preprocessing._features import FeatureScaler
-from skprior.preprocessing._groups import encode_groups
+from skprior.preprocessing._encoder import TableEncoder
+from skprior.preprocessing._groups import group_rows, hash_labels
+from skprior.preprocessing._ignored import resolve_ignored_columns
+from skprior.preprocessing._reader import TableReader, checked
 from skprior.preprocessing._row_features import RowFeatures
+from skprior.preprocessing._table import Table
 from skprior.preprocessing._targets import TargetScaler
 
 __all__ = [
-    "FeatureScaler",
     "RowFeatures",
+    "Table",
+    "TableEncoder",
+    "TableReader",
     "TargetScaler",
-    "encode_groups",
+    "checked",
+    "group_rows",
+    "hash_labels",
     "resolve_ignored_columns",
 ]

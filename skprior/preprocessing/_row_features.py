@@ -10,7 +10,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from skprior.nn._tiles import in_blocks
 from skprior.preprocessing._table import block_positions
+
+_FEWEST_ROWS = 512
 
 
 @dataclass(frozen=True)
@@ -35,17 +38,37 @@ class RowFeatures:
             features = self.source(flat).contiguous().to(self.device, non_blocking=True)
         return features.unflatten(0, positions.shape)
 
-    def blocks(self, positions: NDArray) -> Iterator[Tensor]:
-        """The features at ``positions``, a bounded number at a time."""
-        return (self[positions[part]] for part in block_positions(len(positions), self.shape[1]))
+    @classmethod
+    def of(cls, features: Tensor) -> RowFeatures:
+        return cls(features, tuple(features.shape))
+
+    def blocks(self, positions: NDArray, size: int) -> Iterator[Tensor]:
+        """The features at ``positions``, ``size`` rows at a time."""
+        return (self[part] for part in in_blocks(positions, size))
+
+    def affordable(self, n_cells: int) -> int:
+        """How many rows have about ``n_cells`` features in all. However wide, it is not a few."""
+        return max(_FEWEST_ROWS, n_cells // self.shape[1])
 
     def held(self) -> RowFeatures:
         """With all the features made now."""
-        features, start = torch.empty(self.shape, dtype=torch.float32), 0
-        for block in self.blocks(np.arange(len(self))):
-            features[start : start + len(block)] = block
-            start += len(block)
+        features, positions = torch.empty(self.shape, dtype=torch.float32), np.arange(len(self))
+        for rows in block_positions(*self.shape):
+            features[rows] = self[positions[rows]]
         return replace(self, source=features)
+
+    def followed_by(self, other: RowFeatures) -> RowFeatures:
+        """The rows of both, which are held if both are."""
+
+        def make(positions: NDArray) -> Tensor:
+            features = torch.empty((len(positions), self.shape[1]), dtype=torch.float32)
+            is_own = positions < len(self)
+            features[torch.from_numpy(is_own)] = self[positions[is_own]]
+            features[torch.from_numpy(~is_own)] = other[positions[~is_own] - len(self)]
+            return features
+
+        both = RowFeatures(make, (len(self) + len(other), self.shape[1]))
+        return both if callable(self.source) or callable(other.source) else both.held()
 
     def to(self, device: torch.device) -> RowFeatures:
         """Giving its features on ``device``. If they are held, they move there now."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ from skprior.preprocessing._wild import WILD_GAP, tame_limits
 _FINEST_SCALE = 1e-4
 # A constant target is given this share of its value as its spread.
 _CONSTANT_SPREAD = 1e-3
+_ROWS_TO_SHOW_A_RANGE = 100
+_MOST_DRIFT = 1.5
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,24 @@ class TargetScaler:
         std = np.where(high > low, ((tame - low) / span).std(0) * span, nominal)
         floor = np.maximum(step / std / math.sqrt(2 * math.pi), _FINEST_SCALE)
         return cls(tame.mean(0), std, low, high, tame_low, tame_high, floor)
+
+    def extended(self, y: NDArray[np.float64]) -> TargetScaler:
+        """Also covering more targets, on the same scale."""
+        if len(y) < _ROWS_TO_SHOW_A_RANGE:
+            return self
+        later = self.fit(y)
+        return replace(
+            self,
+            low=np.minimum(self.low, later.low),
+            high=np.maximum(self.high, later.high),
+            tame_low=np.minimum(self.tame_low, later.tame_low),
+            tame_high=np.maximum(self.tame_high, later.tame_high),
+            scale_floor=np.minimum(self.scale_floor, later.scale_floor * later.std / self.std),
+        )
+
+    def suits(self, y: NDArray[np.float64]) -> bool:
+        """Whether the prior, which is set by ``mean`` and ``std``, still covers these targets."""
+        return bool((np.square(self.transform(y)).mean(axis=0) < _MOST_DRIFT**2).all())
 
     def transform(self, y: NDArray[np.float64]) -> NDArray[np.float64]:
         """Standardised targets, with wild values moved to the nearest ordinary one."""

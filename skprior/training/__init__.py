@@ -2,8 +2,8 @@
 
 from skprior.training._batches import Rows
 from skprior.training._device import resolve_device
-from skprior.training._hold_out import Split, split_rows
+from skprior.training._hold_out import Deal, Split
 from skprior.training._objective import Objective
 from skprior.training._train import Schedule, train
 
-__all__ = ["Objective", "Rows", "Schedule", "Split", "resolve_device", "split_rows", "train"]
+__all__ = ["Deal", "Objective", "Rows", "Schedule", "Split", "resolve_device", "train"]

@@ -52,11 +52,12 @@ class MemberRows(Dataset):
 
     def __init__(self, rows: Rows, positions: list[NDArray], most_per_batch: int) -> None:
         self.rows, self.positions = rows, positions
-        longest = max(map(len, positions))
+        longest = max(1, *map(len, positions))
         self.n_batches = -(-longest // most_per_batch)
         self.batch_size = -(-longest // self.n_batches)
         totals = [rows.weights[sent(own, rows.weights.device)].sum() for own in positions]
-        self.mean_weights = torch.stack(totals).unsqueeze(1) / len(self)
+        # A small chunk may leave a member no rows.
+        self.mean_weights = torch.stack(totals).unsqueeze(1).clamp(min=1e-30) / len(self)
 
     def __len__(self) -> int:
         return self.n_batches * self.batch_size

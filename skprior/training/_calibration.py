@@ -14,8 +14,10 @@ from skprior.nn.heads import Widening
 from skprior.training._batches import Rows
 
 _LOG_FACTOR_BOUNDS = (-2.0, 8.0)
-# A scale chosen on n rows, at the epoch that suits them best, is too small by about 1 + this / n.
+# A scale chosen on n rows, at their best epoch, is too small by 1 + 1/n to this power.
 _OPTIMISM = 3.0
+# With many classes or targets, fewer rows are used, so that their distributions fit in memory.
+_MOST_CELLS = 2**23
 
 
 def widening_penalty(log_factor: Tensor) -> Tensor:
@@ -26,8 +28,10 @@ def widening_penalty(log_factor: Tensor) -> Tensor:
 def calibrate(network: Network, rows: Rows, held_out: list[NDArray[np.intp]]) -> None:
     """Set the network's widening: first each member's, and then the ensemble's."""
     positions = np.unique(np.concatenate(held_out))
+    cells = len(positions) * network.n_members * network.head.row_cells
+    positions = positions[:: math.ceil(cells / _MOST_CELLS)]
     is_unseen = torch.from_numpy(np.stack([np.isin(positions, own) for own in held_out]))
-    outputs = network.outputs_for(rows.features[positions]).double()
+    outputs = network.outputs_for(rows.features.blocks(positions, network.block_rows)).double()
     y, weights = rows.targets[positions], rows.weights[positions]
     weights = weights / weights.mean()
     head = network.head
@@ -55,15 +59,17 @@ def calibrate(network: Network, rows: Rows, held_out: list[NDArray[np.intp]]) ->
     if y.is_floating_point():
         misses = own_y - head.expected_target(calibrated)
         n_rows = _independent_rows(misses, own_weights, rows.groups[positions][own])
-        network.member_widening += math.log1p(_OPTIMISM / min(n_rows, len(positions)))
+        network.member_widening += _OPTIMISM * math.log1p(1 / min(n_rows, len(positions)))
 
 
 def _independent_rows(misses: Tensor, weights: Tensor, groups: Tensor) -> float:
     """How many rows these are worth, given unequal weights and groups that miss the same way."""
     votes = (misses.sign() * weights.unsqueeze(-1)).flatten(0, 1)
-    _, group = groups.flatten().unique(return_inverse=True)
+    labels, group = groups.flatten().unique(return_inverse=True)
     by_group = torch.zeros_like(votes).index_add_(0, group, votes)
-    return float(weights.sum().square() / by_group.square().sum(0).mean())
+    worth = float(weights.sum().square() / by_group.square().sum(0).mean())
+    # A few groups may miss in different ways by luck, so go halfway to counting each as one row.
+    return min(worth, math.sqrt(worth * len(labels)))
 
 
 def _ensemble_widening(

@@ -66,10 +66,13 @@ class MemberNet(NeuralNet):
             self.history.record_batch(name, loss.item() if loss.is_cpu else loss)
             self.history.record_batch(f"{prefix}_batch_size", len(batch[0]))
             self.notify("on_batch_end", batch=batch, training=training, **step)
+        self._read_losses(name, losses)
+        self.history.record(f"{prefix}_batch_count", len(losses))
+
+    def _read_losses(self, name: str, losses: list[Tensor]) -> None:
         records = self.history[-1]["batches"][-len(losses) :]
         for record, value in zip(records, torch.stack(losses).tolist(), strict=True):
             record[name] = value
-        self.history.record(f"{prefix}_batch_count", len(losses))
 
     def train_step_single(self, batch: tuple[Inputs, Tensor]) -> dict[str, Any]:
         """Set the weights' gradients, by replaying a graph where that is possible."""

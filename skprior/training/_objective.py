@@ -7,13 +7,22 @@ from torch.nn.functional import softplus
 from skprior.nn.heads import Head, in_domain_logit
 from skprior.nn.losses import Loss, Targets
 
+# Real outliers can lie close to the data, and be learned long after the targets are. This keeps
+# training going until then.
+_COST_OF_DOUBT = 0.25
+
 
 class Objective(nn.Module):
     """The weighted mean loss on the data plus ``ood_weight`` times that on outliers (eq. 3.25)."""
 
-    def __init__(self, head: Head, loss: Loss, ood_weight: float) -> None:
+    def __init__(self, head: Head, loss: Loss, ood_weight: float, has_real_outliers: bool) -> None:
         super().__init__()
         self.head, self.loss, self.ood_weight = head, loss, ood_weight
+        self.cost_of_doubt = _COST_OF_DOUBT * has_real_outliers
+
+    def held_out_charge(self, outputs: Tensor) -> Tensor | float:
+        """What stopping adds to each held-out row's loss, for being taken for an outlier."""
+        return self.cost_of_doubt and self.cost_of_doubt * softplus(-in_domain_logit(outputs))
 
     def forward(self, outputs: Tensor, y: Tensor, weights: Tensor) -> Tensor:
         """Rows of ``outputs`` beyond those that have a target and a weight are outliers."""

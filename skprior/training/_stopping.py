@@ -8,7 +8,7 @@ from skorch.callbacks import Callback
 from torch import Tensor
 
 from skprior.nn.heads import Widening
-from skprior.training._batches import Inputs
+from skprior.training._batches import Inputs, MemberRows
 from skprior.training._calibration import widening_penalty
 
 _PROBE = 0.15
@@ -28,13 +28,19 @@ class StopEachMember(Callback):
 
     def on_train_begin(self, net: NeuralNet, **kwargs: Any) -> None:
         self.best_weights_ = [weight.detach().clone() for weight in net.module_.parameters()]
-        self.widening_ = self.best_weights_[0].new_zeros(net.module_.n_members)
+        self.widening_ = net.module_.member_widening[:, 0, 0].clone()
         self.best_score_ = torch.full_like(self.widening_, torch.inf)
+        self.best_of_run_ = self.best_score_.clone()
         self.probes_ = self.widening_.new_tensor([-_PROBE, 0, _PROBE]).unsqueeze(1)
         self.last_gain_ = 0
 
-    def on_epoch_begin(self, net: NeuralNet, **kwargs: Any) -> None:
+    def on_epoch_begin(self, net: NeuralNet, dataset_valid: MemberRows, **kwargs: Any) -> None:
         self.summed_nll_ = self.widening_.new_zeros(len(self.probes_), len(self.widening_))
+        if len(net.history) == 1 and net.module_.is_resumed:  # its first weights may be its best
+            for batch in net.get_iterator(dataset_valid):
+                self.on_batch_end(net, batch, training=False, **net.validation_step(batch))
+            self.best_score_ = self._calibrated_nll() / self.n_rows
+            self.summed_nll_.zero_()
 
     def on_batch_end(
         self, net: NeuralNet, batch: tuple[Inputs, Tensor], training: bool, **kwargs: Any
@@ -46,15 +52,18 @@ class StopEachMember(Callback):
         trial = (self.widening_ + self.probes_)[..., None, None].expand(-1, -1, 1, head.n_widths)
         parameters = head(outputs, Widening(member=trial))
         losses = head.held_out_loss(parameters, y.unflatten(0, inputs.weights.shape), self.n_rows)
+        losses = losses + net.criterion_.held_out_charge(kwargs["y_pred"][0])
         self.summed_nll_ += (losses * inputs.weights).sum(-1)
 
     def on_epoch_end(self, net: NeuralNet, **kwargs: Any) -> None:
         score = self._calibrated_nll() / self.n_rows
         net.history.record("valid_nll", score.mean().item())
 
+        # Patience looks at this run alone, which may pass resumed weights only near its end.
+        if (score < self.best_of_run_).any():
+            self.last_gain_, self.best_of_run_ = len(net.history), self.best_of_run_.fmin(score)
         gained = (score < self.best_score_).nonzero().flatten()
         if len(gained):
-            self.last_gain_ = len(net.history)
             self.best_score_[gained] = score[gained]
             for best, weight in zip(self.best_weights_, net.module_.parameters(), strict=True):
                 best[gained] = weight.detach()[gained]

@@ -52,9 +52,16 @@ def train(
     split: Split,
     schedule: Schedule,
     rng: np.random.Generator,
+    earlier: Network | None = None,
 ) -> History:
-    """Train and calibrate ``network`` in place, leave it on the CPU, and return the history."""
+    """Train and calibrate ``network`` in place, leave it on the CPU, and return the history.
+
+    It starts from the weights of ``earlier``, if that is given.
+    """
     start = _training_nll(network.eval(), rows, split)
+    if earlier is not None:
+        network.take_over(earlier)
+        start = start.maximum(_training_nll(network, rows, split))
     with training_on(schedule.device):
         history = _optimise(network, objective, rows, outlier_pools, split, schedule, rng)
         network.cpu().eval().zero_grad()
@@ -126,7 +133,8 @@ def _callbacks(
 @torch.no_grad()
 def _training_nll(network: Network, rows: Rows, split: Split) -> Tensor:
     """Each member's median loss on some of its training rows, calibrated if that is lower."""
-    positions = np.stack([own[np.arange(256) * len(own) // 256] for own in split.trained_on])
+    trained_on = (own if len(own) else np.zeros(1, own.dtype) for own in split.trained_on)
+    positions = np.stack([own[np.arange(256) * len(own) // 256] for own in trained_on])
     outputs, y, head = network(rows.features[positions]), rows.targets[positions], network.head
     raw, calibrated = (
         head.log_likelihood(head(outputs, widening), y).median(1).values

@@ -1,7 +1,6 @@
 """The methods that every estimator has, and the shapes of their answers."""
 
 import inspect
-import pickle
 import re
 import tracemalloc
 
@@ -88,13 +87,6 @@ def test_regressors_answer_in_the_shape_of_y(cls, target_shape):
     assert quantiles.shape == (*y.shape, 3)
     assert_allclose(model.predict_interval(X, 0.8), quantiles[..., [0, 2]])
     assert_allclose(model.predict_distribution(X).cdf(quantiles[..., 0]), 0.1)
-
-
-@every_estimator
-def test_pickle_keeps_the_answers(cls):
-    X, y = make_problem(cls)
-    model = quick(cls, dropout=0.1).fit(X, y)
-    assert_array_equal(answers(pickle.loads(pickle.dumps(model)), X), answers(model, X))
 
 
 @every_estimator

@@ -10,7 +10,8 @@ from tests.support import ESTIMATORS, every_estimator, quick
 
 # As for scikit-learn's SGD estimators. test_fit_arguments.py shows that weights do work.
 EXPECTED_FAILURES = {
-    "check_sample_weight_equivalence_on_dense_data": "A repeated row changes the batches."
+    f"check_sample_weight_equivalence_on_{kind}_data": "A repeated row changes the batches."
+    for kind in ("dense", "sparse")
 }
 
 

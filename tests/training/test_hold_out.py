@@ -7,13 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skprior.preprocessing import RowFeatures
-from skprior.training import Rows, split_rows
+from skprior.training import Deal, Rows
 from skprior.training._batches import Batches, MemberRows
 
 
 def split(n_members, strata, groups=None, fraction=1 / 8, seed=0):
     groups = np.arange(len(strata)) if groups is None else groups
-    return split_rows(n_members, fraction, np.asarray(strata), groups, np.random.default_rng(seed))
+    keys = np.random.default_rng(seed).random(groups.max() + 1)
+    deal = Deal.fit(n_members, fraction, strata, strata.max() + 1, groups, keys)
+    return deal.split(strata, groups, keys)
 
 
 @settings(derandomize=True, deadline=None, database=None)
@@ -47,6 +49,20 @@ def test_every_member_trains_on_every_class(seed):
     labels = np.repeat([0, 1, 2, 3], [100 + seed, 1, 2, 3])
     for rows in split(8, labels, seed=seed).trained_on:
         assert set(labels[rows]) == {0, 1, 2, 3}
+
+
+def test_rows_keep_their_side_in_another_table_and_new_ones_are_dealt_as_evenly():
+    rng = np.random.default_rng(0)
+    strata, keys, rows = (
+        np.append(np.arange(800) % 2, np.arange(9000) % 3),
+        rng.random(9800),
+        np.arange(9800),
+    )
+    deal = Deal.fit(4, 1 / 8, strata[:800], 3, rows[:800], keys[:800])
+    first, later = deal.split(strata[:800], rows[:800], keys[:800]), deal.split(strata, rows, keys)
+    for before, now in zip(first.held_out, later.held_out, strict=True):
+        assert now[now < 800].tolist() == before.tolist()
+        assert np.bincount(strata[now]) / np.bincount(strata) == pytest.approx(1 / 8, abs=0.05)
 
 
 def test_bootstrap_never_draws_a_held_out_row():

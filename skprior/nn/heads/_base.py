@@ -40,6 +40,11 @@ class Head(nn.Module, ABC, Generic[Parameters]):
 
     n_widths = 1
 
+    @property
+    def row_cells(self) -> int:
+        """How many numbers one member's distribution for one row takes."""
+        return len(self.initial_outputs())
+
     @abstractmethod
     def initial_outputs(self) -> Tensor:
         """What an untrained network should output, of shape ``(n_outputs,)``."""
@@ -66,6 +71,10 @@ class Head(nn.Module, ABC, Generic[Parameters]):
 
     def fit_held_out(self, parameters: Parameters, y: Tensor, weight: Tensor) -> None:
         """Learn anything else that should come from held-out rows. Most heads need nothing."""
+
+    def learned(self) -> list[Tensor]:
+        """What `fit_held_out` sets."""
+        return []
 
 
 class RegressionHead(Head[Parameters]):

@@ -25,14 +25,14 @@ class GaussianMixtureHead(RegressionHead[Mixture]):
     A full covariance for each row, member and component would not fit in memory for many targets.
     """
 
-    correlation: Tensor | None
+    correlation: Tensor
 
     def __init__(
         self, n_components: int, scale_floor: Tensor, target_shape: tuple[int, ...]
     ) -> None:
         super().__init__(scale_floor, target_shape)
         self.n_components = n_components
-        self.register_buffer("correlation", None)
+        self.register_buffer("correlation", torch.eye(self.n_targets, dtype=torch.float64))
 
     def initial_outputs(self) -> Tensor:
         # The components start apart in place and in width, or they would be slow to separate.
@@ -72,10 +72,13 @@ class GaussianMixtureHead(RegressionHead[Mixture]):
         std = scatter.diagonal().sqrt()
         self.correlation = scatter / std.outer(std)
 
+    def learned(self) -> list[Tensor]:
+        return [self.correlation]
+
     def distribution(self, parameters: Mixture, prior_weight: NDArray) -> GaussianEnsemble:
         log_weight, loc, scale = (values.transpose(0, 1).numpy() for values in parameters)
         shape = (*log_weight.shape, *self.target_shape)
-        correlation = None if self.correlation is None else self.correlation.numpy()
+        correlation = None if self.n_targets == 1 else self.correlation.numpy()
         return GaussianEnsemble(
             loc.reshape(shape), scale.reshape(shape), log_weight, correlation, prior_weight
         )

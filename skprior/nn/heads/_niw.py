@@ -11,6 +11,9 @@ from skprior.nn.heads._base import RegressionHead, Widening, in_domain_logit
 
 # Tails respond less to their log factor than scales do, so it counts for more.
 _TAIL_RATE = 4.0
+# Calibration starts from this share of the degrees of freedom. A few held-out rows cannot show how
+# heavy the tails are, and tails that are too light cost far more than the reverse.
+_USUAL_DF_SHARE = 0.2
 
 
 class NIWHead(RegressionHead[niw.Parameters]):
@@ -40,7 +43,7 @@ class NIWHead(RegressionHead[niw.Parameters]):
         else:
             total = widening.total
             log_factor = total[..., :k]
-            df = PRIOR_DF + evidence * (-_TAIL_RATE * total[..., k]).exp()
+            df = PRIOR_DF + _USUAL_DF_SHARE * evidence * (-_TAIL_RATE * total[..., k]).exp()
 
         scale = self.scale(raw_scale, log_factor)
         scatter_tril = (scale * df.sqrt().unsqueeze(-1)).unsqueeze(-1)

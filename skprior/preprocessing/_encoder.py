@@ -1,0 +1,180 @@
+"""A whole table to the features that a network reads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from numpy.typing import DTypeLike, NDArray
+from torch import Tensor
+
+from skprior.preprocessing import _gaps
+from skprior.preprocessing._calendar import Calendar
+from skprior.preprocessing._categories import Categories
+from skprior.preprocessing._curves import Curve, find_curves
+from skprior.preprocessing._gaps import GapFiller
+from skprior.preprocessing._kinds import CATEGORY, DATE
+from skprior.preprocessing._reader import TableReader
+from skprior.preprocessing._row_features import RowFeatures
+from skprior.preprocessing._scaler import Extremes, FeatureScaler
+from skprior.preprocessing._table import Table
+
+_ROWS_TO_FILL_FROM = 4096
+_N_FOLDS = 5
+# Hold-outs are ranges of the keys, so the folds cycle within each.
+_FOLD_TURNS = 400
+# A sparse or mapped table with more features than this is encoded a few batches at a time.
+_MOST_HELD_CELLS = 2**18
+
+
+@dataclass(frozen=True)
+class TableEncoder:
+    """The features are the scaled numbers, and then whichever of the rest the table needs.
+
+    Attributes
+    ----------
+    scaler : FeatureScaler
+    filler : GapFiller or None
+        None for a wide table, whose missing cells get the median.
+    flagged : ndarray of shape (n_flagged,)
+        The numeric columns that have a feature to say that a cell is missing.
+    calendar : Calendar
+    categories : tuple of Categories
+    curves : tuple of Curve
+    counted_numbers, counted_categories : ndarray of bool
+        Which columns of each kind count toward familiarity.
+    had_gaps : ndarray of bool, of shape (n_numeric_columns,)
+    """
+
+    scaler: FeatureScaler
+    filler: GapFiller | None
+    flagged: NDArray[np.intp]
+    calendar: Calendar
+    categories: tuple[Categories, ...]
+    curves: tuple[Curve, ...]
+    counted_numbers: NDArray[np.bool_]
+    counted_categories: NDArray[np.bool_]
+    had_gaps: NDArray[np.bool_]
+
+    @classmethod
+    def fit(
+        cls, reader: TableReader, table: Table, ignored: NDArray[np.bool_], targets: NDArray
+    ) -> TableEncoder:
+        """Choose the features, and learn all but the means of the standardised ``targets``."""
+        kinds = np.array(reader.kinds)
+        is_number = kinds != CATEGORY
+        extremes = Extremes.of(table)
+        scaler = FeatureScaler.fit(table, extremes, held_in_range=ignored[is_number])
+        filler = None
+        if 1 < is_number.sum() <= _gaps.MOST_COLUMNS:
+            filler = GapFiller.fit(
+                scaler.transform(table[table.sample(_ROWS_TO_FILL_FROM)].numbers)
+            )
+        encoder = cls(
+            scaler,
+            filler,
+            np.flatnonzero(extremes.has_gaps),
+            Calendar.fit(table, np.flatnonzero(kinds[is_number] == DATE)),
+            tuple(Categories.fit(column, targets.shape[1]) for column in table.label_columns()),
+            find_curves(table, targets, ~ignored[is_number]),
+            counted_numbers=~ignored[is_number],
+            counted_categories=~ignored[~is_number],
+            had_gaps=extremes.has_gaps,
+        )
+        if not encoder.n_features:
+            raise ValueError("X has nothing to learn from: it has only labels, and few repeat.")
+        return encoder
+
+    def extended(self, table: Table) -> TableEncoder:
+        """Also suited to more rows. Every feature keeps its place and its meaning."""
+        extremes, columns = Extremes.of(table), table.label_columns()
+        return replace(
+            self,
+            scaler=self.scaler.extended(table, extremes, held_in_range=~self.counted_numbers),
+            categories=tuple(map(Categories.extended, self.categories, columns)),
+            had_gaps=self.had_gaps | extremes.has_gaps,
+        )
+
+    def learn(
+        self, table: Table, targets: NDArray, keys: NDArray, rng: np.random.Generator
+    ) -> tuple[TableEncoder, RowFeatures]:
+        """With the means of ``targets``; and the features to train on.
+
+        ``keys`` are those of the rows' groups, which are kept in one fold.
+        """
+        folds = (keys * _FOLD_TURNS).astype(np.intp) % _N_FOLDS
+        pairs = zip(self.categories, table.label_columns(), strict=True)
+        categories = [own.learn(column, targets, folds, rng) for own, column in pairs]
+        curves = [curve.learn(table, targets, folds) for curve in self.curves]
+        encoder = replace(
+            self,
+            categories=tuple(learned for learned, _ in categories),
+            curves=tuple(learned for learned, _ in curves),
+        )
+        return encoder, encoder.row_features(table, [means for _, means in categories + curves])
+
+    def row_features(self, table: Table, means: list[NDArray] | None = None) -> RowFeatures:
+        """float32 features for training. ``means`` replaces those learned, row by row."""
+
+        def make(rows: NDArray) -> Tensor:
+            own = None if means is None else [of_column[rows] for of_column in means]
+            return self.transform(table[rows], np.float32, own)[0]
+
+        features = RowFeatures(make, (len(table), self.n_features))
+        is_large = len(table) * self.n_features > _MOST_HELD_CELLS
+        return features if table.is_compact and is_large else features.held()
+
+    @property
+    def n_numbers(self) -> int:
+        return len(self.counted_numbers)
+
+    @property
+    def counted_features(self) -> NDArray[np.bool_]:
+        """A mask of the features whose density tells how familiar a row is."""
+        return np.pad(self.counted_numbers, (0, self.n_features - self.n_numbers))
+
+    @cached_property
+    def n_features(self) -> int:
+        of_numbers = self.n_numbers + len(self.flagged) + 2 * len(self.calendar.periods)
+        of_categories = sum(own.n_indicators + own.means.shape[1] for own in self.categories)
+        return of_numbers + of_categories + sum(curve.means.shape[1] for curve in self.curves)
+
+    @property
+    def chance_of_surprise(self) -> float:
+        """That an ordinary row has a label which `transform` finds surprising."""
+        pairs = zip(self.categories, self.counted_categories, strict=True)
+        return sum(own.chance_of_new for own, is_counted in pairs if is_counted and not own.is_open)
+
+    def transform(
+        self, block: Table, dtype: DTypeLike, means: list[NDArray] | None = None
+    ) -> tuple[Tensor, NDArray[np.bool_]]:
+        """The features of a dense block, column by column in memory; and its surprising rows.
+
+        Those have a label or a gap that training never met, and gave no reason to expect.
+        """
+        parts = [numbers := self.scaler.transform(block.numbers, dtype)]
+        is_missing, surprises = np.isnan(numbers), np.zeros(len(numbers), dtype=bool)
+        if is_missing.any():
+            surprises = (is_missing & self.counted_numbers & ~self.had_gaps).any(axis=1)
+            if self.filler is None:
+                numbers[is_missing] = 0
+            else:
+                self.filler.fill(numbers, is_missing)
+        if len(self.flagged):
+            parts.append(is_missing[:, self.flagged])
+        if len(self.calendar.periods):
+            parts.append(self.calendar.transform(block.numbers))
+        learned_means = []
+        for position, own in enumerate(self.categories):
+            codes = own.codes(block.labels[:, position])
+            parts.append(own.indicators(codes))
+            learned_means.append(own.means[codes])
+            if self.counted_categories[position] and not own.is_open:
+                surprises |= codes < 0
+        learned_means += [curve.transform(block.numbers[:, curve.column]) for curve in self.curves]
+        parts += means or learned_means
+        if len(parts) > 1:
+            numbers = np.concatenate([part.T for part in parts], dtype=dtype).T
+        return torch.from_numpy(numbers), surprises

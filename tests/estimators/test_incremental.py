@@ -1,0 +1,211 @@
+"""partial_fit, warm_start, and tables that must not be copied."""
+
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import is_classifier
+
+from skprior import DeepEnsembleRegressor, DirichletPriorNetworkClassifier
+from skprior.estimators import _stream
+from skprior.metrics import nll_scorer
+from tests.support import (
+    answers,
+    as_target,
+    coverage,
+    detection_auroc,
+    every_classifier,
+    every_estimator,
+    every_regressor,
+    fitted_with_defaults,
+    make_frame,
+    make_problem,
+    quick,
+)
+
+
+def stream(model, X, y, chunks):
+    extra = {"classes": np.unique(y)} if is_classifier(model) else {}
+    for rows in chunks:
+        model.partial_fit(X.iloc[rows] if hasattr(X, "iloc") else X[rows], y[rows], **extra)
+    return model
+
+
+def reloaded(model):
+    return pickle.loads(pickle.dumps(model))
+
+
+@pytest.fixture
+def short_memory(monkeypatch):
+    """So that a short stream already outgrows the sample that it keeps."""
+    monkeypatch.setattr(_stream, "_ROW_BOUNDS", (1000, 1000))
+
+
+class TestPartialFit:
+    @every_estimator
+    def test_one_pass_over_chunks_is_about_as_good_as_fit(self, cls):
+        fit = fitted_with_defaults(cls)
+        model = stream(
+            cls(random_state=0), fit.X, fit.y, np.split(np.arange(2000), [800, 1150, 1550])
+        )
+        test = fit.X_test, fit.y_test
+        assert model.n_samples_seen_ == 2000
+        assert nll_scorer(model, *test) > nll_scorer(fit.model, *test) - 0.03
+        assert detection_auroc(model, fit.X_test, 100 * fit.X_test) > 0.99
+
+    @every_estimator
+    def test_the_first_call_is_fit(self, cls):
+        X, y = make_problem(cls)
+        assert_array_equal(
+            answers(quick(cls).partial_fit(X, y), X), answers(quick(cls).fit(X, y), X)
+        )
+
+    @every_estimator
+    @pytest.mark.usefixtures("short_memory")
+    @pytest.mark.parametrize("sorted_by", ["column", "target"])
+    def test_sorted_chunks_are_all_remembered_and_familiar(self, cls, sorted_by):
+        (X, y), (X_test, y_test) = make_problem(cls, 3000), make_problem(cls, 1000, seed=1)
+        order = np.argsort(X[:, 1] if sorted_by == "column" else y)
+        model = stream(quick(cls, max_epochs=12), X, y, np.split(order, 10))
+        whole = quick(cls, max_epochs=12).fit(X, y)
+        assert nll_scorer(model, X_test, y_test) > nll_scorer(whole, X_test, y_test) - 0.15
+        assert len(model._stream.tickets) == 1000
+
+    @every_estimator
+    @pytest.mark.usefixtures("short_memory")
+    def test_a_later_chunk_may_bring_a_category_gaps_and_variation(self, cls):
+        X, y = make_frame(cls, 3000)
+        early = X.index < 1500
+        X = X.assign(
+            grade=X["grade"].astype(int).mask(~early & (X.index % 2 == 0), 4).astype("category"),
+            is_new=X["is_new"].astype(float).mask(~early & (X.index % 5 == 0)),
+            size=X["size"].mask(early, 0.0),
+        )
+        model = quick(cls, max_epochs=12).partial_fit(X[early], y[early])
+        before = model.predict_uncertainty(X[~early], "entropy").knowledge
+        stream(model, X, y, np.split(np.arange(1500, 3000), 3))
+        after = model.predict_uncertainty(X[~early], "entropy").knowledge
+        assert np.quantile(after, 0.9) < np.median(before) / 5
+        assert model.score(X[~early], y[~early]) > 0.7
+
+    @every_estimator
+    @pytest.mark.parametrize("n_rows", [1, 20, 1500])
+    def test_a_stored_model_goes_on_learning_and_loses_nothing(self, cls, n_rows):
+        fit = fitted_with_defaults(cls)
+        model = reloaded(fit.model).partial_fit(*make_problem(cls, n_rows, seed=2))
+        test = fit.X_test, fit.y_test
+        assert model.history_[:, "epoch"] == list(range(1, len(model.history_) + 1))
+        assert len(model.history_) > len(fit.model.history_)
+        assert nll_scorer(model, *test) > nll_scorer(fit.model, *test) - 0.02
+
+    @every_estimator
+    def test_a_chunk_is_copied_so_its_buffer_may_be_reused(self, cls):
+        X, y = make_problem(cls, 400)
+        buffer, labels = X[:300].copy(), y[:300].copy()
+        model = quick(cls).partial_fit(buffer, labels)
+        buffer[:], labels[:] = 0, 0
+        expected = stream(quick(cls), X, y, np.split(np.arange(400), [300]))
+        assert_array_equal(answers(model.partial_fit(X[300:], y[300:]), X), answers(expected, X))
+
+    @every_estimator
+    def test_a_refused_chunk_changes_nothing(self, cls):
+        X, y = make_problem(cls)
+        model, twin = (quick(cls).partial_fit(X, y) for _ in range(2))
+        odd_y, message = (y + 1, "class") if is_classifier(model) else (np.c_[y, y], "shape")
+        with pytest.raises(ValueError, match=message):
+            model.partial_fit(X, odd_y)
+        with pytest.raises(ValueError, match="3 features"):
+            model.partial_fit(X[:, :3], y)
+        assert_array_equal(*(answers(own.partial_fit(X[:99], y[:99]), X) for own in (model, twin)))
+
+    @every_classifier
+    def test_the_classes_cannot_change(self, cls):
+        X, y = make_problem(cls)
+        with pytest.raises(ValueError, match="classes must stay"):
+            quick(cls).partial_fit(X, y).partial_fit(X, y, classes=[0, 1, 2, 3])
+
+    def test_weights_groups_and_sparse_chunks_carry_across_calls(self):
+        X, model = np.random.default_rng(0).normal(size=(900, 2)), quick(DeepEnsembleRegressor)
+        y = np.arange(900) % 2.0
+        model.partial_fit(sparse.csr_array(X[:500]), y[:500], groups=np.arange(500) // 5)
+        model.set_params(max_epochs=30).partial_fit(X[500:], np.ones(400), np.full(400, 5.0))
+        assert model.predict(X).mean() == pytest.approx((250 + 2000) / 2500, abs=0.06)
+
+
+class TestWarmStart:
+    @every_estimator
+    def test_each_fit_goes_on_from_the_last(self, cls):
+        X, y = make_problem(cls, 600)
+        model = quick(cls, max_epochs=2, warm_start=True).fit(X, y)
+        assert_array_equal(answers(model, X), answers(quick(cls, max_epochs=2).fit(X, y), X))
+        scores = [nll_scorer(model, X, y), *(nll_scorer(model.fit(X, y), X, y) for _ in range(2))]
+        assert (np.diff(scores) > 0.01).all()
+        assert len(model.history_) == 6
+
+    @every_estimator
+    @pytest.mark.parametrize("method", ["fit", "partial_fit"])
+    def test_rows_that_come_again_do_not_make_the_model_overconfident(self, cls, method):
+        rng = np.random.default_rng(0)
+        X, X_test = rng.normal(size=(2, 400, 20))
+        y, y_test = (as_target(cls, 4 * own[:, 0] + rng.normal(0, 6, 400)) for own in (X, X_test))
+        model = quick(cls, hidden_layer_sizes=(64, 64), max_epochs=15).fit(X[:300], y[:300])
+        first = nll_scorer(model, X_test, y_test)
+        for _ in range(6):
+            rows = rng.permutation(400)[:350]
+            getattr(model.set_params(warm_start=True), method)(X[rows], y[rows])
+        assert nll_scorer(model, X_test, y_test) > first - 0.05
+
+    @every_regressor
+    def test_targets_on_another_scale_start_afresh(self, cls):
+        X, y = make_problem(cls, 600)
+        model = quick(cls, max_epochs=20, warm_start=True).fit(X, y).fit(X, 1000 * y)
+        assert model.score(X, 1000 * y) > 0.8
+        assert coverage(model, X, 1000 * y) > 0.85
+
+    @every_estimator
+    def test_a_change_of_shape_is_refused_and_changes_nothing(self, cls):
+        X, y = make_problem(cls)
+        model = quick(cls, warm_start=True).fit(X, y)
+        expected = answers(model, X)
+        with pytest.raises(ValueError, match=r"cannot resume.*hidden_layer_sizes"):
+            model.set_params(hidden_layer_sizes=(9,)).fit(X, y)
+        assert_array_equal(answers(model, X), expected)
+
+
+class TestNoFullCopy:
+    @staticmethod
+    def mapped(X, folder):
+        np.save(folder / "X.npy", X)
+        return np.load(folder / "X.npy", mmap_mode="r")
+
+    @every_estimator
+    def test_a_table_read_in_batches_gives_the_same_model(self, cls, tmp_path):
+        X, y = make_problem(cls, 3000)
+        X = np.column_stack([X, sparse.random_array((3000, 96), density=0.1, rng=0).toarray()])
+        weights = np.arange(3000) % 50
+
+        def fit(table):
+            model = quick(cls, max_epochs=2)
+            model.fit(table, y, weights, X_val=table[:99], y_val=y[:99], X_ood=table[:2900])
+            return answers(model, table)
+
+        expected = fit(X)
+        assert_allclose(fit(self.mapped(X, tmp_path)), expected)
+        assert_allclose(fit(sparse.csr_array(X)), expected)
+
+    @pytest.mark.parametrize("is_sparse", [False, True], ids=["memory map", "sparse"])
+    def test_memory_is_far_below_a_dense_copy(self, is_sparse, tmp_path, monkeypatch):
+        shape, rng = (100_000, 400), np.random.default_rng(0)
+        X = sparse.random_array(shape, density=0.02, dtype=np.float32, rng=rng).tocsr()
+        X = X if is_sparse else self.mapped(X.toarray(), tmp_path)
+        y, weights = rng.integers(2, size=shape[0]), np.arange(shape[0]) % 100
+        # tracemalloc sees NumPy's arrays, and this is the one place where torch would hold a copy.
+        monkeypatch.delattr("skprior.preprocessing.RowFeatures.held")
+        tracemalloc.start()
+        quick(DirichletPriorNetworkClassifier, max_epochs=1, n_branches=1).fit(X, y, weights)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert peak < 4 * np.prod(shape) / 3

@@ -1,0 +1,52 @@
+"""Store a tiny model of each estimator that the current format has none of yet.
+
+Run ``python -m tests.stored_models.write``. Files of a released format must never change.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import skops.io
+
+from skprior.persistence import FORMAT_VERSION
+from tests.support import ESTIMATORS, REGRESSORS, answers, as_target, quick
+
+FOLDER = Path(__file__).parent
+
+
+def table(n_rows):
+    """It uses every part of the fitted state. No random generator is in it, as those may change."""
+    row = np.arange(n_rows)
+    return pd.DataFrame(
+        {
+            "size": np.where(row % 11, np.sin(row), np.nan),
+            "amount": row % 20,
+            "colour": np.array(["red", "green", "blue"])[row % 3],
+            "shop": [f"shop {n}" for n in row % 19],
+            "day": pd.Timestamp("2021-01-01") + pd.to_timedelta(row, "D"),
+        }
+    )
+
+
+def questions():
+    """Ordinary rows, and some that call on the guard."""
+    X = table(8)
+    return pd.concat([X, X.assign(size=3.0), X.assign(colour="mauve"), X.assign(amount=None)])
+
+
+def fit(cls):
+    X = table(2000)
+    y = 3 * np.cos(X.index.to_numpy()) + np.where(X["amount"] % 2, 5, -5)
+    y = np.column_stack([y, y**2]) if cls in REGRESSORS else as_target(cls, y)
+    model = quick(cls, hidden_layer_sizes=(4,), max_epochs=3, ood_weight=1.0)
+    return model.fit(X, y)
+
+
+if __name__ == "__main__":
+    for cls in ESTIMATORS:
+        path = FOLDER / f"{cls.__name__}-{FORMAT_VERSION}.skops"
+        if not path.exists():
+            model = fit(cls)
+            stored = {"model": model, "answers": answers(model, questions())}
+            skops.io.dump(stored, path, compression=8)

@@ -1,0 +1,144 @@
+"""Stored models."""
+
+import io
+import pickle
+
+import joblib
+import numpy as np
+import pytest
+import sklearn
+import skops.io
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from skorch.callbacks import EarlyStopping
+
+from skprior.ood import CorruptionSampler
+from skprior.persistence import FORMAT_VERSION
+from tests.stored_models import write
+from tests.support import (
+    answers,
+    every_estimator,
+    fitted_on_a_frame,
+    make_frame,
+    make_problem,
+    quick,
+)
+
+
+def through_pickle(model, path):
+    return pickle.loads(pickle.dumps(model))
+
+
+def through_joblib(model, path):
+    joblib.dump(model, path)
+    return joblib.load(path, mmap_mode="r")
+
+
+def through_skops(model, path):
+    skops.io.dump(model, path)
+    return skops.io.load(path, trusted=[f"skprior.{type(model).__name__}"])
+
+
+def modules_named(model):
+    found = set()
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            found.add(module)
+            return super().find_class(module, name)
+
+    Recorder(io.BytesIO(pickle.dumps(model))).load()
+    return {module for module in found if not module.startswith(("numpy", "builtins"))}
+
+
+def layout(value):
+    """A state with its numbers left out."""
+    if isinstance(value, dict):
+        return {name: layout(own) for name, own in value.items()}
+    if isinstance(value, list):
+        return [layout(own) for own in value]
+    return (value.dtype.kind, value.ndim) if isinstance(value, np.ndarray) else type(value)
+
+
+@every_estimator
+@pytest.mark.parametrize("round_trip", [through_pickle, through_joblib, through_skops])
+class TestRoundTrip:
+    def test_of_a_model_of_a_frame(self, cls, round_trip, tmp_path):
+        fit = fitted_on_a_frame(cls)
+        X = fit.X_test.mask(np.random.default_rng(0).random(fit.X_test.shape) < 0.05)
+        loaded = round_trip(fit.model, tmp_path / "model")
+        assert_array_equal(answers(loaded, X), answers(fit.model, X))
+        assert loaded.get_params() == fit.model.get_params()
+        assert loaded.history_[:, "valid_nll"] == fit.model.history_[:, "valid_nll"]
+        assert_array_equal(loaded.feature_names_in_, fit.X.columns)
+
+    def test_of_a_wide_model_whose_parameters_changed_after_fitting(
+        self, cls, round_trip, tmp_path
+    ):
+        X, y = make_problem(cls)
+        X = np.column_stack([X, np.random.default_rng(0).normal(size=(len(X), 140))])
+        model = (
+            quick(cls, dropout=0.1).fit(X, y).set_params(hidden_layer_sizes=(5, 5), device="cuda")
+        )
+        loaded = round_trip(model, tmp_path / "model")
+        for rows in (X, 2 * X.astype(np.float32)):
+            assert_array_equal(answers(loaded, rows), answers(model, rows))
+
+    def test_of_an_unfitted_model_and_its_routing(self, cls, round_trip, tmp_path):
+        with sklearn.config_context(enable_metadata_routing=True):
+            model = quick(cls).set_fit_request(groups="site", sample_weight=True)
+        loaded = round_trip(model, tmp_path / "model")
+        assert str(clone(loaded).get_metadata_routing()) == str(model.get_metadata_routing())
+        with pytest.raises(NotFittedError):
+            loaded.predict([[0.0]])
+
+
+@every_estimator
+def test_the_state_names_only_public_classes(cls):
+    model = write.fit(cls)
+    assert modules_named(model) == {"skprior"}
+    assert skops.io.get_untrusted_types(data=skops.io.dumps(model)) == [f"skprior.{cls.__name__}"]
+
+    model.set_params(ood_sampler=CorruptionSampler(noise=2), callbacks=[EarlyStopping()])
+    assert modules_named(model) == {"skprior", "skprior.ood", "skorch.callbacks.training"}
+
+
+@every_estimator
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_the_state_has_no_training_rows_or_optimiser(cls, method):
+    def stored(n_rows):
+        X, y = make_frame(cls, n_rows)
+        X["reference"] = [f"secret-{n}" for n in range(n_rows)]
+        model = getattr(
+            quick(cls, hidden_layer_sizes=(256, 256), max_epochs=1, ood_guard=False), method
+        )(X, y)
+        return pickle.dumps(model), sum(4 * w.numel() for w in model._network.parameters())
+
+    (small, weight_bytes), (large, _) = stored(600), stored(6000)
+    assert b"secret" not in large
+    assert len(large) < len(small) + 1000
+    assert len(large) < weight_bytes + 10_000
+
+
+@every_estimator
+def test_a_newer_format_is_refused(cls, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("skprior.persistence._storable.FORMAT_VERSION", FORMAT_VERSION + 1)
+        stored = pickle.dumps(write.fit(cls))
+    with pytest.raises(ValueError, match=f"newer skprior, in format {FORMAT_VERSION + 1}.*Upgrade"):
+        pickle.loads(stored)
+
+
+@pytest.mark.parametrize("path", sorted(write.FOLDER.glob("*.skops")), ids=lambda path: path.stem)
+def test_models_of_every_format_still_give_their_answers(path):
+    stored = skops.io.load(path, trusted=[f"skprior.{path.stem.split('-')[0]}"])
+    assert_allclose(answers(stored["model"], write.questions()), stored["answers"], rtol=1e-7)
+
+
+@every_estimator
+def test_the_state_has_not_changed_without_a_new_format_version(cls, monkeypatch):
+    states, path = [], write.FOLDER / f"{cls.__name__}-{FORMAT_VERSION}.skops"
+    monkeypatch.setattr(cls, "__setstate__", lambda _, state: states.append(state))
+    skops.io.load(path, trusted=[f"skprior.{cls.__name__}"])
+    assert layout(write.fit(cls).__getstate__()["fitted"]) == layout(states[0]["fitted"])
