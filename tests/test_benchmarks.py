@@ -3,6 +3,7 @@
 from urllib.error import URLError
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -30,6 +31,13 @@ def folder(tmp_path):
     }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         np.savez(tmp_path / name, **arrays)
+    (tmp_path / "frames").mkdir()
+    text = pd.DataFrame({"size": X[:, 0], "kind": np.array(["a", "b", "?"])[labels]})
+    text.assign(SalePrice=y + 9 * labels).to_csv(
+        tmp_path / "frames/house_prices.csv.gz", index=False
+    )
+    species = np.array(["x", "y", "z"])[labels]
+    text.assign(species=species).to_csv(tmp_path / "frames/penguins.csv.gz", index=False)
     return tmp_path
 
 
@@ -57,9 +65,11 @@ def test_every_model_is_read_correctly_on_tables_with_known_answers(folder, jour
         Trial("joint_regression", ("pair", 0)),
         Trial("classification", ("blobs",)),
         Trial("novelty", ("blobs", 2)),
+        Trial("frame", ("house_prices", 0)),
+        Trial("frame", ("penguins", 0)),
     ]
     results = run(trials, Tables(folder), journal)
-    line, pair, blobs, withheld = results.values()
+    line, pair, blobs, withheld, prices, species = results.values()
 
     assert_allclose([figures["RMSE"] for figures in line.values()], 1, atol=0.4)
     for model in ("ensemble", "NIW", "NGBoost", "CatBoost"):  # the true NLL is 1.42
@@ -67,6 +77,8 @@ def test_every_model_is_read_correctly_on_tables_with_known_answers(folder, jour
     assert pair["NIW"]["NLL"] < pair["NIW for each"]["NLL"] - 0.5
     assert min(figures["accuracy"] for figures in blobs.values()) > 0.95
     assert min(figures["AUROC"] for figures in withheld.values()) > 0.95
+    assert max(figures["CRPS"] for figures in prices.values()) < 1.5  # 4 without the labels
+    assert max(figures["log loss"] for figures in species.values()) < 0.2
     assert len({line.count("|") for line in markdown_table(results).splitlines()}) == 1
 
 

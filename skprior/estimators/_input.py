@@ -86,18 +86,18 @@ def check_fit_input(
         raise ValueError("X_val and y_val must be given together.")
     if given.X_val is not None:
         with _blaming("X_val or y_val"):
-            X_val = _read(estimator, reader, given.X_val)
+            X_val = reader.read(_with_same_columns(estimator, given.X_val))
             y_val = _targets(estimator, given.y_val, X_val)
             if y_val[:1].size != y[:1].size:
                 raise ValueError(f"y has shape {y.shape} and y_val {y_val.shape}.")
     if given.X_ood is not None:
         with _blaming("X_ood"):
-            X_ood = _read(estimator, reader, given.X_ood)
+            X_ood = reader.read(_with_same_columns(estimator, given.X_ood))
     return FitInput(reader, table, y, weights, groups, X_val, y_val, X_ood)
 
 
-def check_predict_input(estimator: Any, X: Any) -> Table:
-    """X, which must have the columns that ``estimator`` was fitted on."""
+def check_predict_input(estimator: BaseEstimator, X: Any) -> Any:
+    """X, `checked`, which must have the columns that ``estimator`` was fitted on."""
     # scikit-learn's checks take as long as predicting a few rows, and a plain array needs few.
     if (
         type(X) is np.ndarray
@@ -106,15 +106,15 @@ def check_predict_input(estimator: Any, X: Any) -> Table:
         and not hasattr(estimator, "feature_names_in_")
         and 0 < X.size < _FEW_CELLS
     ):
-        return estimator._reader.read(X)
+        return X
     check_is_fitted(estimator)
-    return _read(estimator, estimator._reader, X)
+    return _with_same_columns(estimator, X)
 
 
-def _read(estimator: BaseEstimator, reader: TableReader, X: Any) -> Table:
+def _with_same_columns(estimator: BaseEstimator, X: Any) -> Any:
     table = checked(X)
     validate_data(estimator, X, reset=False, skip_check_array=True)
-    return reader.read(table)
+    return table
 
 
 def _targets(estimator: BaseEstimator, y: Any, table: Table) -> NDArray:

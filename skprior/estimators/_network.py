@@ -114,12 +114,14 @@ class NetworkEstimator(NetworkFitting, Storable, UncertaintyEstimator):
         -------
         skprior.distributions.Distribution
         """
-        return self._predict(check_predict_input(self, X))
+        table = check_predict_input(self, X)
+        return self._predict(self._reader.read(table))
 
     def _distributions_by_block(self, X: ArrayLike) -> tuple[int, Iterator[Any]]:
         table = check_predict_input(self, X)
         size = _NETWORK_BLOCKS_PER_DISTRIBUTION * self._network.block_rows
-        return len(table), map(self._predict, in_blocks(table, size))
+        parts = self._reader.read_in_parts(table)
+        return table.shape[0], (self._predict(b) for part in parts for b in in_blocks(part, size))
 
     @torch.inference_mode()
     def _predict(self, table: Table) -> Any:

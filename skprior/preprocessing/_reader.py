@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -26,6 +26,8 @@ from skprior.preprocessing._kinds import (
     kind_of,
 )
 from skprior.preprocessing._table import Table, block_positions
+
+_PART_ROWS = 2**16
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,20 @@ class TableReader:
         """How messages name a column."""
         return f"Column {position if self.names is None else repr(self.names[position])}"
 
-    def read(self, X: Any) -> Table:
+    def read_in_parts(self, X: Any) -> Iterator[Table]:
+        """`read`, for consecutive rows, so that a long frame is never converted all at once."""
+        if not isinstance(X, nw.DataFrame) or len(X) <= _PART_ROWS:
+            return iter([self.read(X)])
+        starts = range(0, len(X), _PART_ROWS)
+        return (self.read(X[start : start + _PART_ROWS], start) for start in starts)
+
+    def read(self, X: Any, first_row: int = 0) -> Table:
         """The cells of `checked` X. Where all are numbers already, they are not copied."""
         kinds, is_frame = self.kinds, isinstance(X, nw.DataFrame)
         if DATE in kinds and not is_frame and _is_numeric(X):  # it can only hold them as seconds
             kinds = tuple(NUMBER if kind == DATE else kind for kind in kinds)
         if CATEGORY in kinds or DATE in kinds or not _is_numeric(X):
-            table = self._read_columns(_columns(X), kinds)
+            table = self._read_columns(X, kinds)
         elif is_frame:
             floats = [np.float64, np.float32]
             table = Table.of_numbers(
@@ -74,15 +83,16 @@ class TableReader:
             table = Table.of_numbers(X)
         if (place := _first_infinity(table.numbers)) is not None:
             title = self.title(self.positions(NUMBER, DATE, EMPTY, SERIAL)[place[1]])
-            raise ValueError(f"{title} has infinity in row {place[0]}. A missing cell is NaN.")
+            row = first_row + place[0]
+            raise ValueError(f"{title} has infinity in row {row}. A missing cell is NaN.")
         return table
 
-    def _read_columns(self, columns: list[Column], kinds: tuple[str, ...]) -> Table:
-        n_rows, n_categories = len(columns[0].values), kinds.count(CATEGORY)
-        numbers = np.empty((len(columns) - n_categories, n_rows))
+    def _read_columns(self, X: Any, kinds: tuple[str, ...]) -> Table:
+        n_rows, n_categories = X.shape[0], kinds.count(CATEGORY)
+        numbers = np.empty((len(kinds) - n_categories, n_rows))
         labels = np.empty((n_categories, n_rows), object)
         free_numbers, free_labels = iter(numbers), iter(labels)
-        for position, (kind, column) in enumerate(zip(kinds, columns, strict=True)):
+        for position, (kind, column) in enumerate(zip(kinds, _columns(X), strict=True)):
             try:
                 next(free_labels if kind == CATEGORY else free_numbers)[:] = _read(
                     column.values, kind
@@ -113,11 +123,11 @@ def _is_numeric(X: Any) -> bool:
     return X.dtype.kind in "biuf"
 
 
-def _columns(X: Any) -> list[Column]:
+def _columns(X: Any) -> Iterator[Column]:
     if isinstance(X, nw.DataFrame):
         categorical = (nw.Categorical, nw.Enum)
-        return [Column(own.to_numpy(), own.dtype in categorical) for own in X.iter_columns()]
-    return [Column(values) for values in (X.toarray() if sparse.issparse(X) else X).T]
+        return (Column(own.to_numpy(), own.dtype in categorical) for own in X.iter_columns())
+    return map(Column, (X.toarray() if sparse.issparse(X) else X).T)
 
 
 def _read(values: NDArray, kind: str) -> NDArray:

@@ -124,6 +124,14 @@ class TestColumnTypes:
         alone = np.vstack([answers(fit.model, row) for row in rows])
         assert_allclose(alone, answers(fit.model, X), rtol=1e-7, atol=1e-7)
 
+    def test_a_long_frame_is_predicted_part_by_part(self, monkeypatch):
+        fit = fitted_on_a_frame(DeepEnsembleRegressor)
+        expected = answers(fit.model, fit.X)
+        monkeypatch.setattr("skprior.preprocessing._reader._PART_ROWS", 300)
+        assert_allclose(answers(fit.model, fit.X), expected)
+        with pytest.raises(ValueError, match="'size' has infinity in row 950"):
+            fit.model.predict(fit.X.assign(size=np.where(fit.X.index == 950, np.inf, 0)))
+
 
 class TestMissingCells:
     @every_estimator
