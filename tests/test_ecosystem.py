@@ -26,6 +26,7 @@ from tests.support import (
     every_regressor,
     fitted_on_a_frame,
     make_frame,
+    make_problem,
     quick,
 )
 
@@ -99,6 +100,19 @@ def test_cross_validation_passes_on_weights_and_groups(cls, routing):
     by_hand = quick(cls).fit(X.iloc[train], y[train], WEIGHTS[train], groups=groups[train])
     assert_array_equal(answers(result["estimator"][0], X), answers(by_hand, X))
     assert result["test_score"][0] == nll_scorer(by_hand, X.iloc[test], y[test])
+
+
+@every_estimator
+def test_outliers_as_many_as_the_rows_are_transformed_in_cross_validation(cls):
+    X, y = make_problem(cls)
+    with sklearn.config_context(enable_metadata_routing=True):
+        steps = [("scale", StandardScaler()), ("model", quick(cls).set_fit_request(X_ood=True))]
+        pipeline = Pipeline(steps, transform_input=["X_ood"])
+        settings = {"cv": KFold(2), "params": {"X_ood": 3 * X}, "return_estimator": True}
+        fitted = cross_validate(pipeline, X, y, **settings)["estimator"][0]
+    rows, outliers = (fitted[0].transform(own[150:]) for own in (X, 3 * X))
+    by_hand = quick(cls).fit(rows, y[150:], X_ood=outliers)
+    assert_array_equal(answers(fitted[-1], rows), answers(by_hand, rows))
 
 
 @every_classifier

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from skorch.callbacks import EarlyStopping
 
+from skprior import DeepEnsembleRegressor
 from skprior.ood import CorruptionSampler
 from skprior.persistence import FORMAT_VERSION
 from tests.stored_models import write
@@ -119,6 +120,14 @@ def test_the_state_has_no_training_rows_or_optimiser(cls, method):
     assert b"secret" not in large
     assert len(large) < len(small) + 1000
     assert len(large) < weight_bytes + 10_000
+
+
+def test_ids_are_not_stored_when_rows_come_again_or_a_few_at_a_time():
+    X, y = make_frame(DeepEnsembleRegressor, 604)
+    X["reference"] = [f"secret-{n}" for n in range(len(X))]
+    model = quick(DeepEnsembleRegressor).partial_fit(X[:600], y[:600]).partial_fit(X[:600], y[:600])
+    model = through_pickle(model, None).partial_fit(X[600:], y[600:])
+    assert b"secret" not in pickle.dumps(model)
 
 
 @every_estimator

@@ -1,6 +1,7 @@
 """Scaling, grouping of repeats, and identifier columns."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -8,6 +9,7 @@ from skprior.preprocessing import (
     Table,
     TableReader,
     TargetScaler,
+    checked,
     group_rows,
     hash_labels,
 )
@@ -129,6 +131,6 @@ def test_an_identifier_needs_the_name_and_the_values_of_one():
         "drain_id": (counter / 3, False),
     }
     values, expected = zip(*columns.values(), strict=True)
-    X = np.column_stack(values)
+    X = checked(pd.DataFrame(dict(zip(columns, values, strict=True))))
     kinds = TableReader.fit(X, list(columns), finds_identifiers=True).kinds
     assert_array_equal(np.equal(kinds, "category"), expected)

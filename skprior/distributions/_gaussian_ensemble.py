@@ -23,6 +23,7 @@ from skprior.distributions._regression import (
 from skprior.distributions.formulas import gaussian
 
 # Measures that compare every pair of components work through the rows in blocks of this size.
+_MOST_TARGETS_FOR_INFORMATION = 100
 _BLOCK_ELEMENTS = 2**19
 
 
@@ -218,6 +219,11 @@ class GaussianEnsemble(RegressionDistribution):
         return data.numpy(), knowledge.numpy()
 
     def _split_information(self, measure: Measure) -> tuple[Array, Array]:
+        if self._n_outputs > _MOST_TARGETS_FOR_INFORMATION:
+            raise ValueError(
+                f"measure={measure!r} takes at most {_MOST_TARGETS_FOR_INFORMATION} targets, so "
+                f"that its nodes fit in memory; got {self._n_outputs}. Use measure='variance'."
+            )
         n_points = len(gaussian_nodes(self._n_outputs)[1]) * math.prod(self.logits.shape[1:])
         data, total = self._in_blocks(n_points, lambda rows: self[rows]._information(measure)).T
         return data.copy(), total - data

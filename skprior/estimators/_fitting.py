@@ -1,6 +1,5 @@
 """The steps from a table to a trained, calibrated and guarded network."""
 
-import copy
 from abc import abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -13,6 +12,12 @@ from torch import Tensor
 
 from skprior.estimators._input import FitInput
 from skprior.estimators._parameters import NetworkParameters, Progress
+from skprior.estimators._resuming import (
+    can_judge,
+    fixed_settings,
+    imagine_forgotten_rows,
+    unguarded_distribution,
+)
 from skprior.nn import Network
 from skprior.nn.heads import Head
 from skprior.nn.losses import Loss
@@ -29,14 +34,9 @@ from skprior.preprocessing import (
 )
 from skprior.training import Deal, Objective, Rows, Schedule, Split, train
 
-# When training resumes, the calibration and the guard are kept unless there are this many rows at
-# hand, or half of all so far; and each member holds out this many, or a 32nd of those at hand.
-_ENOUGH_ROWS = 1000
-_ENOUGH_HELD_OUT = 50
-
 
 class NetworkFitting(NetworkParameters):
-    """Each step replaces what it learns and changes nothing in place, so a fit can be undone."""
+    """No step changes an earlier fit's objects in place, so a fit can be undone."""
 
     # What is fitted, and the type that stored models rebuild it as.
     _fitted_types: ClassVar[dict[str, Any]] = {
@@ -66,8 +66,8 @@ class NetworkFitting(NetworkParameters):
         """Learn how to encode the targets."""
 
     @abstractmethod
-    def _extend_targets(self, y: NDArray) -> None:
-        """Let that encoding cover more targets."""
+    def _extend_targets(self, y: NDArray, share: float) -> None:
+        """Let that encoding, and the network, cover targets that are this ``share`` of all."""
 
     @abstractmethod
     def _targets_suit(self, y: NDArray) -> bool:
@@ -81,7 +81,11 @@ class NetworkFitting(NetworkParameters):
     def _encode_targets(self, y: NDArray, name: str = "y") -> Tensor: ...
 
     @abstractmethod
-    def _strata(self, targets: NDArray) -> tuple[NDArray[np.intp], int]:
+    def _draw_targets(self, distribution: Any, rng: np.random.Generator) -> Tensor:
+        """One encoded target from each row's distribution."""
+
+    @abstractmethod
+    def _strata(self, y: NDArray) -> tuple[NDArray[np.intp], int]:
         """What hold-outs should balance, and how many kinds there can be."""
 
     @abstractmethod
@@ -114,64 +118,62 @@ class NetworkFitting(NetworkParameters):
         if progress is None:
             self._start(data, classes)
         else:
-            self._extend_targets(data.y)
-            self._encoder = self._encoder.extended(data.X)
+            self._resume(data)
         # Each stage has its own random stream, so switching one off leaves the others as they were.
         rng = np.random.default_rng([self._seed, len(self.history_)])
-        familiarity_rng, outlier_rng, row_rng, training_rng = rng.spawn(4)
-        ood_weight = self._outlier_weight(data.X_ood is not None)
-        samplers = self._samplers(data.X_ood is not None) if ood_weight else []
+        guard_rng, row_rng, training_rng = rng.spawn(3)
 
-        rows, strata, split = self._encode(data, row_rng)
+        groups, keys, split = self._hold_out(data, row_rng)
+        if progress is not None and not can_judge(progress, split, data):
+            self._fit_blind(data, self._encode(data, groups, keys, row_rng), split, progress, rng)
+            return
+        if progress is not None:
+            self._extend_targets(data.y, share=progress.n_at_hand / progress.n_seen)
+        rows = self._encode(data, groups, keys, row_rng)
         head, loss = self._make_head_and_loss(rows)
-        keeps_judgement = progress is not None and not _can_judge(progress, split, data)
-        familiarity, counted = None, self._encoder.counted_features
-        if keeps_judgement:
-            head, split = copy.deepcopy(self._network.head), replace(split, held_out=[])
-            familiarity = self._guard.familiarity
-        elif (self.ood_guard or samplers) and counted.any():
-            groups = rows.groups.numpy()
-            familiarity = Familiarity.fit(rows.features, counted, strata, groups, familiarity_rng)
-        pools = [] if data.X_ood is None else [self._encoder.row_features(data.X_ood)]
-        if samplers and familiarity is not None and len(strata) > 1:
-            pools.append(synthesise_outliers(samplers, rows.features, familiarity, outlier_rng))
+        schedule = self._make_schedule(split.most_rows, progress, is_blind=False)
 
+        familiarity = self._fit_familiarity(rows, data, guard_rng)
         rows = self._with_validation_rows(rows, data)
-        schedule = self._make_schedule(split.most_rows, progress, is_blind=keeps_judgement)
-        objective = Objective(head, loss, ood_weight, has_real_outliers=data.X_ood is not None)
-        self._train(objective, rows, pools, split, schedule, progress is not None, training_rng)
+        if progress is not None and progress.n_gone and familiarity is not None:
+            rows, split, familiarity = self._rehearse(data, rows, split, familiarity, row_rng)
+        self._train(head, loss, data, rows, split, familiarity, schedule, training_rng)
+        self._guard = self._make_guard(data, rows, split, familiarity, guard_rng)
 
-        if not self.ood_guard:
-            self._guard = Guard()
-        elif not keeps_judgement:
-            judges_features = counted.any() or self._encoder.counted_categories.any()
-            self._guard = Guard(
-                familiarity,
-                self._fit_prototypes(rows, split, familiarity_rng) if judges_features else None,
-                self._network.n_members,
-                trusts_network=bool(pools) and self._guard_reads_network,
-                chance_of_surprise=self._encoder.chance_of_surprise,
-            )
+    def _fit_blind(
+        self, data: FitInput, rows: Rows, split: Split, progress: Progress, rng: np.random.Generator
+    ) -> None:
+        """With too few rows to judge by, only nudge the weights. Calibration and guard stay."""
+        head, (_, loss) = self._network.head, self._make_head_and_loss(rows)
+        schedule = self._make_schedule(split.most_rows, progress, is_blind=True)
+        split, familiarity = replace(split, held_out=[]), self._guard.familiarity
+        self._train(head, loss, data, rows, split, familiarity, schedule, rng)
 
     def _start(self, data: FitInput, classes: ArrayLike | None) -> None:
         self._seed = int(np.random.default_rng(self.random_state).integers(2**63))
+        self._settings = fixed_settings(self, data)
         self._reader, self._deal, self.history_ = data.reader, None, History()
         ignored = resolve_ignored_columns(self.ood_ignore, data.reader)
         self._fit_targets(data.y, classes)
         summary = self._target_summary(self._encode_targets(data.y).numpy())
         self._encoder = TableEncoder.fit(data.reader, data.X, ignored, summary)
 
-    def _encode(self, data: FitInput, rng: np.random.Generator) -> tuple[Rows, NDArray, Split]:
-        """The training rows, their strata, and which of them each member holds out."""
-        targets = self._encode_targets(data.y)
-        strata, n_strata = self._strata(targets.numpy())
-        identity = data.y if targets.is_floating_point() else strata
-        groups, keys = group_rows(data.X, identity, data.groups, self._encoder.scaler, self._seed)
-        summary = self._target_summary(targets.numpy())
-        self._encoder, features = self._encoder.learn(data.X, summary, keys[groups], rng)
-        weights = torch.from_numpy(data.weights / data.weights.max())
-        rows = Rows(features, targets, weights, torch.from_numpy(groups))
+    def _resume(self, data: FitInput) -> None:
+        n_summaries = self._target_summary(self._encode_targets(data.y[:1]).numpy()).shape[1]
+        encoder = self._encoder.extended(data.X, n_summaries)
+        positions = encoder.positions_of(self._encoder)
+        self._network = self._network.with_features(encoder.n_features, positions)
+        self._encoder = encoder
 
+    def _changed_settings(self, data: FitInput) -> list[str]:
+        now = fixed_settings(self, data)
+        return [name for name, value in self._settings.items() if now[name] != value]
+
+    def _hold_out(self, data: FitInput, rng: np.random.Generator) -> tuple[NDArray, NDArray, Split]:
+        """Each row's group and that group's key, and which rows each member holds out."""
+        strata, n_strata = self._strata(data.y)
+        identity = strata if n_strata > 1 else data.y
+        groups, keys = group_rows(data.X, identity, data.groups, self._encoder.scaler, self._seed)
         n_members, n_rows = self._member_count(), len(strata)
         if data.X_val is not None or not self.early_stopping:
             split = Split.shared(n_members, n_rows, len(data.X_val or ()))
@@ -180,50 +182,90 @@ class NetworkFitting(NetworkParameters):
                 fraction = self._held_out_fraction(n_rows, n_groups=len(keys))
                 self._deal = Deal.fit(n_members, fraction, strata, n_strata, groups, keys)
             split = self._deal.split(strata, groups, keys)
-        return rows, strata, self._resampled(split, rng)
+        return groups, keys[groups], self._resampled(split, rng)
+
+    def _encode(
+        self, data: FitInput, groups: NDArray, keys: NDArray, rng: np.random.Generator
+    ) -> Rows:
+        targets, weights = self._encode_targets(data.y), data.weights / data.weights.max()
+        summary = self._target_summary(targets.numpy())
+        self._encoder, features = self._encoder.learn(data.X, summary, weights, keys, rng)
+        return Rows(features, targets, torch.from_numpy(weights), torch.from_numpy(groups))
 
     def _with_validation_rows(self, rows: Rows, data: FitInput) -> Rows:
         if data.X_val is None or data.y_val is None:
             return rows
-        n_rows, n_added = len(rows.targets), len(data.y_val)
-        return Rows(
-            rows.features.followed_by(self._encoder.row_features(data.X_val)),
-            torch.cat([rows.targets, self._encode_targets(data.y_val, "y_val")]),
-            torch.cat([rows.weights, rows.weights.mean().expand(n_added)]),
-            torch.cat([rows.groups, n_rows + torch.arange(n_added)]),
-        )
+        features = self._encoder.row_features(data.X_val)
+        return rows.followed_by(features, self._encode_targets(data.y_val, "y_val"))
+
+    def _fit_familiarity(
+        self, rows: Rows, data: FitInput, rng: np.random.Generator
+    ) -> Familiarity | None:
+        counted = self._encoder.counted_features
+        if not counted.any() or not (self.ood_guard or self._samplers(data.X_ood is not None)):
+            return None
+        return Familiarity.fit(rows.features, counted, rows.strata, rows.groups.numpy(), rng)
+
+    def _rehearse(
+        self, data: FitInput, rows: Rows, split: Split, now: Familiarity, rng: np.random.Generator
+    ) -> tuple[Rows, Split, Familiarity | None]:
+        """Add rows that stand in for earlier ones which are gone, where those at hand do not."""
+        before = self._guard.familiarity
+        features = imagine_forgotten_rows(before, now, rows.features, rng) if before else None
+        if features is None:
+            return rows, split, now
+        targets = self._draw_targets(unguarded_distribution(self._network, features), rng)
+        n_real, rows = len(rows.targets), rows.followed_by(RowFeatures.of(features), targets)
+        added = Split.shared(self._member_count(), len(targets), 0)
+        if self._deal is not None:
+            own_groups, keys = np.arange(len(targets)), rng.random(len(targets))
+            added = self._deal.split(rows.strata[n_real:], own_groups, keys)
+        return rows, split.followed_by(added, n_real), self._fit_familiarity(rows, data, rng)
 
     def _train(
         self,
-        objective: Objective,
+        head: Head,
+        loss: Loss,
+        data: FitInput,
         rows: Rows,
-        pools: list[RowFeatures],
         split: Split,
+        familiarity: Familiarity | None,
         schedule: Schedule,
-        resumes: bool,
         rng: np.random.Generator,
     ) -> None:
+        has_real_outliers, (outlier_rng, rng) = data.X_ood is not None, rng.spawn(2)
+        pools = [] if data.X_ood is None else [self._encoder.row_features(data.X_ood)]
+        samplers = self._samplers(has_real_outliers)
+        if samplers and familiarity is not None and len(rows.targets) > 1:
+            pools.append(synthesise_outliers(samplers, rows.features, familiarity, outlier_rng))
+
         generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
         backbone = self._make_backbone(split.most_rows, self._encoder, generator)
-        network, earlier = Network(backbone, objective.head, generator), None
-        if resumes:
-            earlier = self._network
-            if [w.shape for w in network.parameters()] != [w.shape for w in earlier.parameters()]:
-                raise ValueError(
-                    "Training cannot resume, because a parameter that sets the network's shape has "
-                    "changed, such as hidden_layer_sizes. Fit with warm_start=False."
-                )
-        epochs = train(network, objective, rows, pools, split, schedule, rng, earlier)
+        earlier = self._network if self.history_ else None
+        self._network = Network(backbone, head, generator)
+        objective = Objective(
+            head, loss, self._outlier_weight(has_real_outliers), has_real_outliers
+        )
+        epochs = train(self._network, objective, rows, pools, split, schedule, rng, earlier)
         numbered = (epoch | {"epoch": len(self.history_) + epoch["epoch"]} for epoch in epochs)
-        self._network, self.history_ = network, History([*self.history_, *numbered])
+        self.history_ = History([*self.history_, *numbered])
 
-
-def _can_judge(progress: Progress, split: Split, data: FitInput) -> bool:
-    """Whether the rows at hand are enough to calibrate on, and to say what is familiar."""
-    n_rows = progress.n_at_hand
-    fewest_held_out = 1 if data.X_val is not None else min(n_rows / 32, _ENOUGH_HELD_OUT)
-    has_enough_rows = n_rows >= max(3, min(progress.n_seen / 2, _ENOUGH_ROWS))
-    is_split = all(map(len, split.trained_on))
-    return (
-        has_enough_rows and is_split and all(len(own) >= fewest_held_out for own in split.held_out)
-    )
+    def _make_guard(
+        self,
+        data: FitInput,
+        rows: Rows,
+        split: Split,
+        familiarity: Familiarity | None,
+        rng: np.random.Generator,
+    ) -> Guard:
+        if not self.ood_guard:
+            return Guard()
+        counts_any = familiarity is not None or self._encoder.counted_categories.any()
+        saw_synthetic = familiarity is not None and bool(self._samplers(has_real_outliers=False))
+        return Guard(
+            familiarity,
+            self._fit_prototypes(rows, split, rng) if counts_any else None,
+            self._network.n_members,
+            trusts_network=self._guard_reads_network and (data.X_ood is not None or saw_synthetic),
+            chance_of_surprise=self._encoder.chance_of_surprise,
+        )

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, is_classifier
@@ -13,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skprior.estimators._checks import is_auto
-from skprior.preprocessing import Table, TableReader, checked, hash_labels
+from skprior.preprocessing import Table, TableReader, as_array, checked, hash_labels
 from skprior.preprocessing._cells import is_missing
 
 _FEW_CELLS = 10_000
@@ -69,6 +70,8 @@ def check_fit_input(
     if reader is None:
         names = getattr(estimator, "feature_names_in_", None)
         reader = TableReader.fit(X, names, finds_identifiers=is_auto(estimator.ood_ignore))
+    else:
+        reader.check_can_learn_from(X)
     table = reader.read(X)
     y, weights = _targets(estimator, given.y, table), _weights(given.sample_weight, len(table))
     groups = None if given.groups is None else _groups(given.groups, table)
@@ -118,20 +121,34 @@ def _with_same_columns(estimator: BaseEstimator, X: Any) -> Any:
 
 
 def _targets(estimator: BaseEstimator, y: Any, table: Table) -> NDArray:
-    if is_classifier(estimator):
-        y = column_or_1d(y, warn=True)
-    else:
-        y = check_array(y, ensure_2d=False, dtype=None, ensure_all_finite=False, input_name="y")
-    check_consistent_length(range(len(table)), y)
-    if y.dtype == object:
-        for row, *_ in np.argwhere(np.vectorize(is_missing, [bool])(y)):
-            raise ValueError(f"y must not be missing or NaN; row {row} is.")
+    y = _complete(y, "y", table)
+    if y.dtype.kind in "mM":
+        raise TypeError(
+            f"y must not hold dates or durations; got {y.dtype}. Convert it to numbers."
+        )
     if not is_classifier(estimator):
         with _blaming("y"):
             return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    y = column_or_1d(y, warn=True)
     assert_all_finite(y, input_name="y")
     check_classification_targets(y)
     return y
+
+
+def _complete(values: Any, name: str, table: Table) -> NDArray:
+    """One value for each row, none of them missing, as the plainest array that holds them."""
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    is_text = isinstance(values, np.ndarray) and values.dtype.kind == "U"
+    with _blaming(name):
+        if isinstance(series, nw.Series):
+            values = series.to_numpy()  # scikit-learn makes floats of pandas' nullable types
+        array = values if is_text else as_array(values, ensure_2d=False)
+        check_consistent_length(range(len(table)), array)
+    is_gap = np.vectorize(is_missing, [bool])(array) if array.dtype == object else array != array
+    if is_gap.any():
+        raise ValueError(f"{name} must not be missing or NaN; row {np.argwhere(is_gap)[0, 0]} is.")
+    is_boolean = array.dtype == object and all(isinstance(v, bool) for v in array.flat)
+    return array.astype(bool) if is_boolean else array
 
 
 def _weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
@@ -150,10 +167,9 @@ def _weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64
 
 
 def _groups(groups: ArrayLike, table: Table) -> NDArray[np.float64]:
+    labels = _complete(groups, "groups", table)
     with _blaming("groups"):
-        labels = column_or_1d(check_array(groups, ensure_2d=False, dtype=None))
-        check_consistent_length(range(len(table)), labels)
-    return hash_labels(labels)
+        return hash_labels(column_or_1d(labels))
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from skprior.estimators._contract import UncertaintyEstimator
 from skprior.estimators._fitting import NetworkFitting
-from skprior.estimators._input import FitArguments, check_fit_input, check_predict_input
+from skprior.estimators._input import FitArguments, FitInput, check_fit_input, check_predict_input
 from skprior.estimators._parameters import Progress
 from skprior.estimators._stream import Stream
 from skprior.nn._tiles import in_blocks
@@ -64,33 +64,43 @@ class NetworkEstimator(NetworkFitting, Storable, UncertaintyEstimator):
             given = FitArguments(X, y, sample_weight, groups, X_val, y_val, X_ood)
             is_warm = self.warm_start and hasattr(self, "_network")
             data = check_fit_input(self, given, self._reader if is_warm else None)
-            resumes = is_warm and self._targets_suit(data.y)
-            self._fit(data, Progress(*[len(data.y)] * 3) if resumes else None)
-            self.n_samples_seen_, self._stream = len(data.y), None
+            n_rows = len(data.y)
+            if is_warm and self._can_resume(data):
+                self._fit(data, Progress(n_new=n_rows, n_at_hand=n_rows, n_seen=n_rows))
+            else:
+                self._fit(check_fit_input(self, given, None) if is_warm else data, None)
+            self.n_samples_seen_, self._stream = n_rows, None
         return self
+
+    def _can_resume(self, data: FitInput) -> bool:
+        return (
+            not self._changed_settings(data)
+            and self._targets_suit(data.y)
+            and self._encoder.scaler.suits(data.X)
+        )
 
     def _partial_fit(self, given: FitArguments, classes: ArrayLike | None = None) -> Self:
         with self._all_or_nothing():
-            is_fitted, stream = hasattr(self, "_network"), self._stream
-            chunk = check_fit_input(self, given, self._reader if is_fitted else None)
-            n_before, n_new = self.n_samples_seen_ if is_fitted else 0, len(chunk.y)
-            if is_fitted:
+            n_before = getattr(self, "n_samples_seen_", 0)
+            chunk = check_fit_input(self, given, self._reader if n_before else None)
+            if n_before:
                 classes = self._check_same_targets(chunk.y, classes)
-            rows = chunk if stream is None else stream.followed_by(chunk)
+                if changed := self._changed_settings(chunk):
+                    raise ValueError(
+                        f"partial_fit cannot go on, because {changed[0]} is not as it was when "
+                        "training began. Keep it the same, or call fit."
+                    )
+            stream = self._stream or Stream(n_before)
+            rows, n_new = stream.followed_by(chunk), len(chunk.y)
+            n_seen = self.n_samples_seen_ = n_before + n_new
 
-            n_at_start = None if stream is None else stream.n_at_start
-            starts_afresh = not is_fitted
-            if stream is not None and n_at_start is not None:
-                is_outgrown = stream.has_outgrown_its_start(n_before, n_new)
-                starts_afresh = is_outgrown or not self._targets_suit(rows.y)
-            self.n_samples_seen_ = n_seen = n_before + n_new
-            self._fit(
-                rows, None if starts_afresh else Progress(n_new, len(rows.y), n_seen), classes
-            )
-
-            tickets = np.empty(0) if stream is None else stream.tickets
+            starts_afresh = stream.is_outgrown_by(n_new)
+            if not starts_afresh and not stream.n_before:
+                starts_afresh = not self._targets_suit(rows.y)
+            progress = Progress(n_new, len(rows.y), n_seen, n_gone=stream.n_before)
+            self._fit(rows, None if starts_afresh else progress, classes)
             rng = np.random.default_rng([self._seed, n_seen])
-            self._stream = Stream.of(rows, tickets, n_seen if starts_afresh else n_at_start, rng)
+            self._stream = stream.after(rows, starts_afresh, rng)
         return self
 
     @contextmanager

@@ -49,11 +49,16 @@ class Recipe(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """Row counts for a fit that resumes: given in this call, at hand to train on, and in all."""
+    """Row counts for a fit that resumes.
+
+    They are those given in this call, at hand to train on, and seen in all; and those that are
+    gone, with no sample of them at hand.
+    """
 
     n_new: int
     n_at_hand: int
     n_seen: int
+    n_gone: int = 0
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -182,6 +187,8 @@ class NetworkParameters:
         return float(self.ood_weight)
 
     def _samplers(self, has_real_outliers: bool) -> list[Sampler]:
+        if not self._outlier_weight(has_real_outliers):
+            return []
         if self.ood_sampler != "auto":
             return [self.ood_sampler]
         return [] if has_real_outliers else [FactorAnalysisSampler(), CorruptionSampler()]

@@ -62,7 +62,7 @@ class NetworkClassifier(UncertaintyClassifier, NetworkEstimator):
                 "the rare ones, or if y is a quantity, use a regressor."
             )
 
-    def _extend_targets(self, y: NDArray) -> None:
+    def _extend_targets(self, y: NDArray, share: float) -> None:
         """The classes are fixed."""
 
     def _targets_suit(self, y: NDArray) -> bool:
@@ -80,8 +80,12 @@ class NetworkClassifier(UncertaintyClassifier, NetworkEstimator):
             raise ValueError(f"{name} has a class that {source} lacks: {y[~is_known][0]}.")
         return torch.from_numpy(np.searchsorted(self.classes_, y))
 
-    def _strata(self, targets: NDArray) -> tuple[NDArray[np.intp], int]:
-        return targets, len(self.classes_)
+    def _strata(self, y: NDArray) -> tuple[NDArray[np.intp], int]:
+        return self._encode_targets(y).numpy(), len(self.classes_)
+
+    def _draw_targets(self, distribution: Any, rng: np.random.Generator) -> Tensor:
+        noisy = distribution.log_proba + rng.gumbel(size=distribution.proba.shape)
+        return torch.from_numpy(noisy.argmax(axis=1))
 
     def _target_summary(self, targets: NDArray) -> NDArray[np.float32]:
         n_classes = len(self.classes_)
@@ -148,8 +152,11 @@ class NetworkRegressor(UncertaintyRegressor, NetworkEstimator):
             )
         self._target_scaler = TargetScaler.fit(_as_columns(y))
 
-    def _extend_targets(self, y: NDArray) -> None:
-        self._target_scaler = self._target_scaler.extended(_as_columns(y))
+    def _extend_targets(self, y: NDArray, share: float) -> None:
+        # The prior is set by this scale, so it must follow the targets.
+        old, new = self._target_scaler, self._target_scaler.pooled(_as_columns(y), share)
+        self._network.rescale_targets(old.std / new.std, (old.mean - new.mean) / new.std)
+        self._target_scaler = new
 
     def _targets_suit(self, y: NDArray) -> bool:
         return y.shape[1:] == self._target_shape and self._target_scaler.suits(_as_columns(y))
@@ -162,8 +169,11 @@ class NetworkRegressor(UncertaintyRegressor, NetworkEstimator):
     def _encode_targets(self, y: NDArray, name: str = "y") -> Tensor:
         return torch.from_numpy(self._target_scaler.transform(_as_columns(y))).float()
 
-    def _strata(self, targets: NDArray) -> tuple[NDArray[np.intp], int]:
-        return np.zeros(len(targets), dtype=np.intp), 1
+    def _strata(self, y: NDArray) -> tuple[NDArray[np.intp], int]:
+        return np.zeros(len(y), dtype=np.intp), 1
+
+    def _draw_targets(self, distribution: Any, rng: np.random.Generator) -> Tensor:
+        return torch.from_numpy(_as_columns(distribution.sample(1, rng)[0])).float().clamp(-10, 10)
 
     def _target_summary(self, targets: NDArray) -> NDArray[np.float32]:
         return targets[:, :_MOST_SUMMARIES]

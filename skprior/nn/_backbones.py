@@ -1,9 +1,11 @@
 """The part of a network that turns input rows into features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from skprior.nn._layers import Dropout, Linear, PeriodicEmbedding, SiLU
@@ -51,6 +53,15 @@ class MLP(nn.Module):
             self.layers.extend([Linear(n_members, n_in, n_out, generator), SiLU()])
             if dropout:
                 self.layers.append(Dropout(dropout, generator))
+
+    def spread_features(self, n_features: int, positions: NDArray[np.intp]) -> None:
+        """Take ``n_features``, with the present ones at ``positions``. The others get no weight."""
+        first = next(layer for layer in self.layers if isinstance(layer, Linear)).weight
+        n_cosines = first.shape[2] - self.shape.n_features
+        columns = torch.from_numpy(np.append(positions, n_features + np.arange(n_cosines)))
+        spread = first.new_zeros(*first.shape[:2], n_features + n_cosines)
+        first.data = spread.index_copy(2, columns, first.data)
+        self.shape = replace(self.shape, n_features=n_features)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layers(x.mT).mT

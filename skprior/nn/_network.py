@@ -1,7 +1,9 @@
 """A backbone, an output layer and a head."""
 
+import copy
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -9,7 +11,7 @@ from torch import Tensor, nn
 from skprior.nn._backbones import MLP
 from skprior.nn._layers import Linear
 from skprior.nn._tiles import rows_per_block, tiled
-from skprior.nn.heads import Head, Widening
+from skprior.nn.heads import Head, RegressionHead, Widening
 
 
 class Network(nn.Module):
@@ -73,6 +75,20 @@ class Network(nn.Module):
         """Copy what a network of the same shape has learned."""
         self.load_arrays(earlier.arrays())
         self.is_resumed = True
+
+    def with_features(self, n_features: int, positions: NDArray[np.intp]) -> "Network":
+        """A copy that reads its features at ``positions`` among more, and ignores the others."""
+        network = copy.deepcopy(self)
+        network.backbone.spread_features(n_features, positions)
+        return network
+
+    def rescale_targets(self, scale: NDArray, shift: NDArray) -> None:
+        """Make a regressor predict ``scale * y + shift`` where it predicted y."""
+        assert isinstance(self.head, RegressionHead)
+        gain, offset = self.head.rescaling(torch.tensor(scale), torch.tensor(shift))
+        self.output.weight.data *= gain.unsqueeze(1)
+        self.output.bias.data.mul_(gain.unsqueeze(1)).add_(offset.unsqueeze(1))
+        self.head.scale_floor = self.head.scale_floor * torch.tensor(scale)
 
     def arrays(self) -> list[NDArray]:
         """All that training and calibration set: weights in the layers' order, then the rest."""

@@ -12,7 +12,7 @@ from torch import Tensor
 from skprior.ood._clusters import representative_rows
 from skprior.ood._scores import Cells, Extent
 from skprior.preprocessing import RowFeatures
-from skprior.preprocessing._scaler import uncompressed
+from skprior.preprocessing._scaler import compressed, uncompressed
 from skprior.preprocessing._wild import tame_limits
 
 _N_FOLDS = 4
@@ -85,6 +85,15 @@ class Familiarity:
             edge_overshoot=float(max(overshoot, _LEAST_OVERSHOOT)),
             n_rows=len(rows),
         )
+
+    def sample(self, like: RowFeatures, n_rows: int, rng: np.random.Generator) -> Tensor:
+        """About ``n_rows`` familiar rows. Features that do not count come from rows of ``like``."""
+        counted = self.cells.sample(n_rows, rng).float()
+        rows = like[rng.integers(len(like), size=len(counted))]
+        rows[:, self.columns] = counted.clamp(
+            compressed(self.extent.low), compressed(self.extent.high)
+        )
+        return rows
 
     def novelty_and_overshoot(self, features: Tensor) -> tuple[NDArray, NDArray]:
         """Both scores.

@@ -20,6 +20,7 @@ _MOST_CELLS = 16
 _ROWS_PER_CELL = 40
 # Added to every variance, in the features' units, so that no direction is infinitely thin.
 _RIDGE = 0.003
+_BLUR = 0.5
 # With this, a first departure from a constant column lies a few standard deviations out.
 _CONSTANT_STD = 0.5
 
@@ -111,7 +112,9 @@ class Cells:
         covariance = (scatter + n_dimensions * pooled) / (sizes + n_dimensions)
         tril = np.linalg.cholesky(covariance + _RIDGE * np.eye(n_dimensions))
 
-        whitener = np.linalg.inv(tril)
+        # A stored model must not give away a row that is a cluster by itself.
+        blur = (tril @ rng.normal(0, _BLUR, (*centres.shape, 1)) * (sizes == 1))[..., 0]
+        centres, whitener = centres + blur, np.linalg.inv(tril)
         offset = -(whitener @ centres[..., None]).reshape(-1, 1)
         log_det = 2 * np.log(tril.diagonal(axis1=1, axis2=2)).sum(1, keepdims=True)
         arrays = (whitener.reshape(-1, n_dimensions), offset, log_det)
@@ -123,6 +126,15 @@ class Cells:
         blocks = in_blocks(points, rows_per_block(self.whitener.shape[0]))
         score = torch.cat([self._best_fit(tiled(block).mT) for block in blocks])
         return score if leftover is None else score + leftover
+
+    def sample(self, n_rows: int, rng: np.random.Generator) -> Tensor:
+        """Rows from the Gaussians, about as many from each."""
+        n_cells, n_dimensions = len(self.log_det), self.whitener.shape[1]
+        noise = torch.from_numpy(rng.normal(size=(n_cells, n_dimensions, -(-n_rows // n_cells))))
+        whiteners = self.whitener.reshape(n_cells, n_dimensions, n_dimensions)
+        points = torch.linalg.solve(whiteners, noise - self.offset.view(n_cells, -1, 1))
+        points = points.mT.flatten(0, 1)
+        return self.subspace.mean + points @ self.subspace.basis.T if self.subspace else points
 
     def _best_fit(self, tiles: Tensor) -> Tensor:
         n_tiles, n_dimensions, n_rows = tiles.shape

@@ -1,5 +1,6 @@
 """What an estimator hands to pickle, and how it is rebuilt from that."""
 
+import copy
 from typing import Any, ClassVar
 
 from sklearn import config_context
@@ -16,6 +17,12 @@ class Storable:
     # Attributes that are not plain values already, and their types.
     _fitted_types: ClassVar[dict[str, Any]]
     _never_stored: ClassVar[tuple[str, ...]] = ()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        """A copy in memory keeps what is never stored, too."""
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     def __getstate__(self: Any) -> dict[str, Any]:
         parameters = self.get_params(deep=False)

@@ -9,7 +9,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from skprior.preprocessing._means import PRIOR_ROWS, out_of_fold, target_means
+from skprior.preprocessing._means import Evidence
 
 # A column is open if at least this share of rows, and this many labels, were new when they came.
 _OPEN_SHARE = 0.01
@@ -39,13 +39,15 @@ class Categories:
     Attributes
     ----------
     labels : tuple of str
-        The most common first. A column of ids lacks those that came only once.
+        Those with indicators first. A column of ids lacks those that came only once.
     n_indicators : int
         How many of the first labels have a feature of their own.
     means : ndarray of shape (n_labels + 1, n_means)
         For each label, its mean targets and how many rows back them. The last row is zeros.
     is_open : bool
         Whether new labels are to be expected.
+    holds_ids : bool
+        Whether nearly every row had a label of its own.
     chance_of_new : float
         That an ordinary row has an unknown label: the share of rows whose label came only once.
     """
@@ -54,51 +56,69 @@ class Categories:
     n_indicators: int
     means: NDArray[np.float64]
     is_open: bool
+    holds_ids: bool
     chance_of_new: float
 
     @classmethod
-    def fit(cls, column: NDArray[np.object_], n_targets: int) -> Categories:
-        """Choose the features. `learn` then fills in the labels' means."""
-        labels, codes = _factorise(column)
-        counts, is_open = np.bincount(codes), keeps_meeting_new(codes)
-        alone = float(np.mean(counts[codes] == 1))
-        are_ids = is_open and alone > _SHARE_ALONE_OF_IDS
-        order = np.lexsort([labels, -counts])[: np.count_nonzero(counts > are_ids)]
-        has_means = len(order) > _FEW_LABELS
-        n_common = np.count_nonzero(
-            counts >= (_ROWS_FOR_BOTH if has_means else _ROWS_FOR_AN_INDICATOR)
-        )
-        means = np.zeros((len(order) + 1, has_means * (n_targets + 1)))
-        n_indicators = min(int(n_common), _MOST_INDICATORS)
-        return cls(tuple(labels[order]), n_indicators, means, is_open, alone)
+    def fit(cls, column: NDArray[np.object_], is_original: NDArray, n_targets: int) -> Categories:
+        """Choose the features. `learn` then fills in the labels' means.
 
-    def extended(self, column: NDArray[np.object_]) -> Categories:
-        """Also knowing the labels of more rows. The features stay the same."""
-        later = self.fit(column, 0)
-        new = [label for label in later.labels if label not in self._codes]
-        means = np.pad(self.means, [(0, len(new)), (0, 0)])
-        is_open = self.is_open or (later.is_open and len(new) >= _OPEN_LABELS)
-        return replace(self, labels=(*self.labels, *new), means=means, is_open=is_open)
+        ``is_original`` marks one of each set of equal rows, since a copy repeats even an id.
+        """
+        labels, codes = _factorise(column)
+        counts, of_originals = np.bincount(codes), np.bincount(codes[is_original])
+        is_open = keeps_meeting_new(codes[is_original])
+        holds_ids = is_open and np.mean(of_originals[codes] == 1) > _SHARE_ALONE_OF_IDS
+        order = np.lexsort([labels, -counts])
+        if holds_ids:
+            order = order[of_originals[order] > 1]
+        has_means = len(order) > _FEW_LABELS
+        is_common = counts[order] >= (_ROWS_FOR_BOTH if has_means else _ROWS_FOR_AN_INDICATOR)
+        return cls(
+            tuple(labels[order]),
+            n_indicators=min(int(is_common.sum()), _MOST_INDICATORS),
+            means=np.zeros((len(order) + 1, n_targets + 1 if has_means else 0)),
+            is_open=is_open,
+            holds_ids=bool(holds_ids),
+            chance_of_new=float(np.mean(counts[codes] == 1)),
+        )
+
+    def extended(
+        self, column: NDArray[np.object_], is_original: NDArray, n_targets: int
+    ) -> Categories:
+        """Also knowing the labels of more rows. Any new indicators and means follow the old."""
+        later = self.fit(column, is_original, n_targets)
+        if self.holds_ids and not later.is_open and len(column) < _ROWS_FOR_BOTH:
+            return self  # too few rows to show that these are ids as well
+        with_indicators = dict.fromkeys(
+            self.labels[: self.n_indicators] + later.labels[: later.n_indicators]
+        )
+        labels = tuple(with_indicators | dict.fromkeys(self.labels + later.labels))
+        means = self.means[[*(self._codes.get(label, -1) for label in labels), -1]]
+        if len(labels) > _FEW_LABELS and not means.size:
+            means = np.zeros((len(means), n_targets + 1))
+        has_many_new = len(labels) - len(self.labels) >= _OPEN_LABELS or later.holds_ids
+        return replace(
+            self,
+            labels=labels,
+            n_indicators=min(len(with_indicators), _MOST_INDICATORS),
+            means=means,
+            is_open=self.is_open or (later.is_open and has_many_new),
+        )
 
     def learn(
-        self,
-        column: NDArray[np.object_],
-        targets: NDArray,
-        folds: NDArray,
-        rng: np.random.Generator,
+        self, column: NDArray[np.object_], evidence: Evidence, rng: np.random.Generator
     ) -> tuple[Categories, NDArray]:
-        """With the means of ``targets``; and each row's, taken from the other folds alone."""
-        codes = self.codes(column)
-
-        def encode(others: NDArray, own: NDArray) -> NDArray:
-            return self._means(codes[others], targets[others])[codes[own]]
-
-        for_rows = out_of_fold(folds, self.means.shape[1], encode)
-        if not for_rows.size:
+        """With the means of all the rows; and each row's, taken from the other folds alone."""
+        codes, (n_codes, width) = self.codes(column), self.means.shape
+        for_rows = evidence.out_of_fold(
+            width, lambda others, own: evidence.means(codes, n_codes, others)[codes[own]]
+        )
+        if not width:
             return self, for_rows
         if self.is_open:
             for_rows[(rng.random(len(codes)) < _POSING_AS_NEW) & (codes >= self.n_indicators)] = 0
-        means = self._means(codes, targets)
+        means = evidence.means(codes, n_codes, rows=True)
         return replace(self, means=np.where(means[:, -1:] > 0, means, self.means)), for_rows
 
     def codes(self, column: NDArray[np.object_]) -> NDArray[np.intp]:
@@ -110,11 +130,6 @@ class Categories:
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {label: code for code, label in enumerate(self.labels)}
-
-    def _means(self, codes: NDArray[np.intp], targets: NDArray) -> NDArray[np.float64]:
-        counts = np.bincount(codes[codes >= 0], minlength=len(self.means))
-        backing = counts / (counts + PRIOR_ROWS)
-        return np.column_stack([target_means(codes, len(self.means), targets), backing])
 
 
 def _factorise(column: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[np.intp]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from skprior.preprocessing._means import out_of_fold, target_means
+from skprior.preprocessing._means import Evidence
 from skprior.preprocessing._table import Table
 
 _MOST_CURVES = 8
@@ -37,20 +37,18 @@ class Curve:
     knots: NDArray[np.float64]
     means: NDArray[np.float64]
 
-    def learn(self, table: Table, targets: NDArray, folds: NDArray) -> tuple[Curve, NDArray]:
-        """With the means of ``targets``; and each row's, taken from the other folds alone."""
+    def learn(self, table: Table, evidence: Evidence) -> tuple[Curve, NDArray]:
+        """With the means of all the rows; and each row's, taken from the other folds alone."""
         values = table.number_column(self.column)
         codes = _codes(self.knots, values)
 
-        def fitted_on(rows: NDArray | slice) -> Curve:
-            return replace(self, means=target_means(codes[rows], len(self.knots), targets[rows]))
-
         def encode(others: NDArray, own: NDArray) -> NDArray:
-            return fitted_on(others).transform(values[own])
+            means = evidence.means(codes, len(self.knots), others)[:, :-1]
+            return replace(self, means=means).transform(values[own])
 
-        means = fitted_on(slice(None)).means
-        learned = replace(self, means=np.where(means != 0, means, self.means))
-        return learned, out_of_fold(folds, targets.shape[1], encode)
+        means = evidence.means(codes, len(self.knots), rows=True)
+        learned = replace(self, means=np.where(means[:, -1:] > 0, means[:, :-1], self.means))
+        return learned, evidence.out_of_fold(self.means.shape[1], encode)
 
     def transform(self, values: NDArray) -> NDArray[np.float64]:
         """Of shape (n_rows, n_means), and 0 where a value is missing."""

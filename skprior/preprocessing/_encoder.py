@@ -15,7 +15,9 @@ from skprior.preprocessing._calendar import Calendar
 from skprior.preprocessing._categories import Categories
 from skprior.preprocessing._curves import Curve, find_curves
 from skprior.preprocessing._gaps import GapFiller
-from skprior.preprocessing._kinds import CATEGORY, DATE
+from skprior.preprocessing._hashes import code_rows
+from skprior.preprocessing._kinds import DATES, LABELS
+from skprior.preprocessing._means import Evidence
 from skprior.preprocessing._reader import TableReader
 from skprior.preprocessing._row_features import RowFeatures
 from skprior.preprocessing._scaler import Extremes, FeatureScaler
@@ -39,13 +41,12 @@ class TableEncoder:
     filler : GapFiller or None
         None for a wide table, whose missing cells get the median.
     flagged : ndarray of shape (n_flagged,)
-        The numeric columns that have a feature to say that a cell is missing.
+        The numeric columns that had gaps, and so have a feature to say that a cell is missing.
     calendar : Calendar
     categories : tuple of Categories
     curves : tuple of Curve
     counted_numbers, counted_categories : ndarray of bool
         Which columns of each kind count toward familiarity.
-    had_gaps : ndarray of bool, of shape (n_numeric_columns,)
     """
 
     scaler: FeatureScaler
@@ -56,16 +57,14 @@ class TableEncoder:
     curves: tuple[Curve, ...]
     counted_numbers: NDArray[np.bool_]
     counted_categories: NDArray[np.bool_]
-    had_gaps: NDArray[np.bool_]
 
     @classmethod
     def fit(
         cls, reader: TableReader, table: Table, ignored: NDArray[np.bool_], targets: NDArray
     ) -> TableEncoder:
         """Choose the features, and learn all but the means of the standardised ``targets``."""
-        kinds = np.array(reader.kinds)
-        is_number = kinds != CATEGORY
-        extremes = Extremes.of(table)
+        is_number = ~reader.columns_of(*LABELS)
+        extremes, is_original = Extremes.of(table), _originals(table)
         scaler = FeatureScaler.fit(table, extremes, held_in_range=ignored[is_number])
         filler = None
         if 1 < is_number.sum() <= _gaps.MOST_COLUMNS:
@@ -76,38 +75,53 @@ class TableEncoder:
             scaler,
             filler,
             np.flatnonzero(extremes.has_gaps),
-            Calendar.fit(table, np.flatnonzero(kinds[is_number] == DATE)),
-            tuple(Categories.fit(column, targets.shape[1]) for column in table.label_columns()),
+            Calendar.fit(table, np.flatnonzero(reader.columns_of(*DATES)[is_number])),
+            tuple(
+                Categories.fit(own, is_original, targets.shape[1]) for own in table.label_columns()
+            ),
             find_curves(table, targets, ~ignored[is_number]),
             counted_numbers=~ignored[is_number],
             counted_categories=~ignored[~is_number],
-            had_gaps=extremes.has_gaps,
         )
         if not encoder.n_features:
             raise ValueError("X has nothing to learn from: it has only labels, and few repeat.")
         return encoder
 
-    def extended(self, table: Table) -> TableEncoder:
-        """Also suited to more rows. Every feature keeps its place and its meaning."""
-        extremes, columns = Extremes.of(table), table.label_columns()
+    def extended(self, table: Table, n_targets: int) -> TableEncoder:
+        """Also suited to more rows. Features may be added, and the others keep their meaning."""
+        extremes, is_original = Extremes.of(table), _originals(table)
+        pairs = zip(self.categories, table.label_columns(), strict=True)
+        newly_flagged = np.setdiff1d(np.flatnonzero(extremes.has_gaps), self.flagged)
         return replace(
             self,
             scaler=self.scaler.extended(table, extremes, held_in_range=~self.counted_numbers),
-            categories=tuple(map(Categories.extended, self.categories, columns)),
-            had_gaps=self.had_gaps | extremes.has_gaps,
+            flagged=np.append(self.flagged, newly_flagged),
+            categories=tuple(own.extended(column, is_original, n_targets) for own, column in pairs),
         )
 
+    def positions_of(self, earlier: TableEncoder) -> NDArray[np.intp]:
+        """Where the features of an encoder that this one `extended` now lie."""
+        starts = np.cumsum([0, *self._widths])
+        pairs = zip(starts, earlier._widths, strict=False)
+        return np.concatenate([start + np.arange(width) for start, width in pairs])
+
     def learn(
-        self, table: Table, targets: NDArray, keys: NDArray, rng: np.random.Generator
+        self,
+        table: Table,
+        targets: NDArray,
+        weights: NDArray,
+        keys: NDArray,
+        rng: np.random.Generator,
     ) -> tuple[TableEncoder, RowFeatures]:
         """With the means of ``targets``; and the features to train on.
 
         ``keys`` are those of the rows' groups, which are kept in one fold.
         """
         folds = (keys * _FOLD_TURNS).astype(np.intp) % _N_FOLDS
+        evidence = Evidence(targets, weights * weights.sum() / (weights @ weights), folds)
         pairs = zip(self.categories, table.label_columns(), strict=True)
-        categories = [own.learn(column, targets, folds, rng) for own, column in pairs]
-        curves = [curve.learn(table, targets, folds) for curve in self.curves]
+        categories = [own.learn(column, evidence, rng) for own, column in pairs]
+        curves = [curve.learn(table, evidence) for curve in self.curves]
         encoder = replace(
             self,
             categories=tuple(learned for learned, _ in categories),
@@ -135,11 +149,21 @@ class TableEncoder:
         """A mask of the features whose density tells how familiar a row is."""
         return np.pad(self.counted_numbers, (0, self.n_features - self.n_numbers))
 
-    @cached_property
+    @property
     def n_features(self) -> int:
-        of_numbers = self.n_numbers + len(self.flagged) + 2 * len(self.calendar.periods)
-        of_categories = sum(own.n_indicators + own.means.shape[1] for own in self.categories)
-        return of_numbers + of_categories + sum(curve.means.shape[1] for curve in self.curves)
+        return sum(self._widths)
+
+    @cached_property
+    def _widths(self) -> list[int]:
+        """Of the parts that `transform` puts side by side."""
+        return [
+            self.n_numbers,
+            len(self.flagged),
+            2 * len(self.calendar.periods),
+            *(own.n_indicators for own in self.categories),
+            *(own.means.shape[1] for own in self.categories),
+            *(curve.means.shape[1] for curve in self.curves),
+        ]
 
     @property
     def chance_of_surprise(self) -> float:
@@ -157,7 +181,7 @@ class TableEncoder:
         parts = [numbers := self.scaler.transform(block.numbers, dtype)]
         is_missing, surprises = np.isnan(numbers), np.zeros(len(numbers), dtype=bool)
         if is_missing.any():
-            surprises = (is_missing & self.counted_numbers & ~self.had_gaps).any(axis=1)
+            surprises = np.delete(is_missing & self.counted_numbers, self.flagged, 1).any(axis=1)
             if self.filler is None:
                 numbers[is_missing] = 0
             else:
@@ -178,3 +202,11 @@ class TableEncoder:
         if len(parts) > 1:
             numbers = np.concatenate([part.T for part in parts], dtype=dtype).T
         return torch.from_numpy(numbers), surprises
+
+
+def _originals(table: Table) -> NDArray[np.bool_]:
+    """Marks the first of each set of equal rows. Rows of labels alone are equal by chance."""
+    is_original = np.full(len(table), not (table.labels.size and table.numbers.shape[1]))
+    if not is_original.all():
+        is_original[np.unique(code_rows(table), return_index=True)[1]] = True
+    return is_original

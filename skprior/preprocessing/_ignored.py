@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
-from skprior.preprocessing._kinds import DATE, SERIAL
+from skprior.preprocessing._kinds import DATES, SERIAL
 from skprior.preprocessing._reader import TableReader
 
 
@@ -17,7 +17,7 @@ def resolve_ignored_columns(
     names, n_columns = reader.names or (), len(reader.kinds)
     ignored = np.zeros(n_columns, dtype=bool)
     if isinstance(ood_ignore, str) and ood_ignore == "auto":
-        ignored[reader.positions(DATE, SERIAL)] = True
+        ignored = reader.columns_of(*DATES, SERIAL)
     elif isinstance(ood_ignore, Iterable) and not isinstance(ood_ignore, str):
         ignored[[_position(column, names, n_columns) for column in ood_ignore]] = True
     elif ood_ignore is not None:

@@ -1,79 +1,132 @@
-"""Deciding what a column holds."""
+"""What a column can hold: deciding that, and reading it so."""
 
 import re
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import cache, cached_property, partial
+from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
 from skprior.preprocessing import _cells as cells
 from skprior.preprocessing._categories import keeps_meeting_new
 
-# An "empty" column had no values in training. A "serial" one had a different whole number in every
-# row, as text.
-NUMBER, DATE, CATEGORY, EMPTY, SERIAL = "number", "date", "category", "empty", "serial"
+NUMBER = "number"
+SERIAL = "serial number"  # a different whole number in every row, as text
+EMPTY = "empty"  # it had no values in training
+DURATION = "duration"
+DATE = "date"
+ZONED_DATE = "date with a time zone"
+CATEGORY = "category"
+CODE = "code"  # digits with leading zeros, such as "02139"
 
-# Text with more different numbers than this, and few other values, is a numeric column gone wrong.
-_MOST_NUMERIC_LABELS = 20
-_NUMERIC_SHARE = 0.9
+DATES = (DATE, ZONED_DATE)
+LABELS = (CATEGORY, CODE)
+PLAIN_NUMBERS = (NUMBER, SERIAL, EMPTY)
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    NUMBER: cells.as_number,
+    SERIAL: cells.as_number,
+    EMPTY: cells.as_number_or_presence,
+    DURATION: cells.as_seconds,
+    DATE: partial(cells.as_timestamp, has_zone=False),
+    ZONED_DATE: partial(cells.as_timestamp, has_zone=True),
+    CATEGORY: cells.as_label,
+    CODE: cells.as_code,
+}
+# Text with more different numbers or dates than this, and few other values, has gone wrong.
+_MOST_AS_LABELS = 20
+_SHARE_GONE_WRONG = 0.9
 # "id", "Id", "customer_id", "Order ID", "userId"; not "humid" or "VALID".
 _IDENTIFIER_NAME = re.compile(r"(^|[^A-Za-z])(id|Id|ID)$|[a-z](Id|ID)$")
 
 
-class Column(NamedTuple):
-    """``is_categorical`` is whether the frame gave it a categorical type."""
+class Column:
+    """A narwhals series, or a one-dimensional array."""
 
-    values: NDArray
-    is_categorical: bool = False
+    def __init__(self, source: Any) -> None:
+        self.source = source
+        self.dtype = source.dtype if isinstance(source, nw.Series) else None
+
+    @cached_property
+    def values(self) -> NDArray:
+        return self.source if self.dtype is None else self.source.to_numpy()
+
+    def cells(self) -> list[Any]:
+        """As Python objects, which unlike `values` keep large integers exact beside a gap."""
+        if self.dtype is not None and self.dtype != nw.String:
+            return self.source.to_list()
+        unit = self.values.dtype.kind
+        return (self.values.astype(f"{unit}8[us]") if unit in "mM" else self.values).tolist()
+
+    def kind(self, name: str | None) -> str:
+        """What it holds. Given its ``name``, an identifier is found to be a category."""
+        kind = self._kind_by_type() or _kind_of_cells(self.cells())
+        if kind in (NUMBER, SERIAL) and _IDENTIFIER_NAME.search(name or ""):
+            numbers = self.read(kind)
+            numbers = numbers[np.isfinite(numbers)]
+            if not (numbers % 1).any() and keeps_meeting_new(numbers):
+                return CATEGORY
+        return kind
+
+    def read(self, kind: str) -> NDArray:
+        """Text for the `LABELS`, and otherwise numbers."""
+        if kind not in LABELS:
+            own = self._kind_by_type()
+            if own in PLAIN_NUMBERS and kind in PLAIN_NUMBERS:
+                return self.values
+            if own == kind:
+                start = np.datetime64(0, "s") if kind in DATES else np.timedelta64(0, "s")
+                return (self.values - start) / np.timedelta64(1, "s")
+        read = cache(_READERS[kind])  # so it runs once for each different cell
+        return np.fromiter(map(read, self.cells()), object if kind in LABELS else float)
+
+    def _kind_by_type(self) -> str | None:
+        if self.dtype in (nw.Categorical, nw.Enum):
+            return CATEGORY
+        if self.dtype in (nw.String, nw.Int128, nw.UInt128, nw.Struct, nw.Array):
+            return None
+        unit = self.values.dtype.kind
+        if unit == "c":
+            raise ValueError("has complex numbers. Complex data not supported")
+        if unit in "biuf":
+            return EMPTY if np.isnan(self.values).all() else NUMBER
+        if unit == "M":
+            return ZONED_DATE if getattr(self.dtype, "time_zone", None) else DATE
+        return DURATION if unit == "m" else None
 
 
-def kind_of(column: Column, title: str) -> str:
-    """One of the kinds above. ``title`` names the column in an error."""
-    values = column.values
-    if column.is_categorical:
-        return CATEGORY
-    if values.dtype.kind == "M":
-        return DATE
-    if values.dtype.kind in "biufm":
-        return EMPTY if np.isnan(values).all() else NUMBER
-    if values.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: {title} has complex numbers.")
+def _kind_of_cells(column: list[Any]) -> str:
     try:
-        distinct = [cell for cell in dict.fromkeys(values.tolist()) if not cells.is_missing(cell)]
+        distinct = [cell for cell in dict.fromkeys(column) if not cells.is_missing(cell)]
     except TypeError as error:
         raise TypeError(
-            f"{title} has a cell that cannot be used ({error}). Each cell of the X argument must "
-            "be a string, a date or a number."
+            f"has a cell that cannot be used ({error}). Each cell of the X argument must be a "
+            "string, a date or a number"
         ) from error
-    return _kind_of_objects(distinct, len(values), title) if distinct else EMPTY
-
-
-def is_named_as_identifier(name: str) -> bool:
-    return bool(_IDENTIFIER_NAME.search(name))
-
-
-def are_identifiers(numbers: NDArray) -> bool:
-    """Whole numbers, of which new ones keep coming."""
-    numbers = numbers[np.isfinite(numbers)]
-    return not (numbers % 1).any() and keeps_meeting_new(numbers)
-
-
-def _kind_of_objects(distinct: list[Any], n_rows: int, title: str) -> str:
+    if not distinct:
+        return EMPTY
     if all(isinstance(cell, str) and cell.strip().isdecimal() for cell in distinct):
-        digits = [cell.strip() for cell in distinct]
-        # Leading zeros mark codes, such as "02139". Two digits may be an hour or a month.
-        if any(len(own) > 2 and own.startswith("0") for own in digits):
-            return CATEGORY
-        return SERIAL if len(distinct) == n_rows else NUMBER
-    if all(cells.is_readable(cells.as_number, cell) for cell in distinct):
-        return NUMBER
-    if all(cells.is_readable(cells.as_timestamp, cell) for cell in distinct):
-        return DATE
-    n_numeric = sum(map(cells.looks_like_a_number, distinct))
-    if n_numeric > max(_MOST_NUMERIC_LABELS, _NUMERIC_SHARE * len(distinct)):
-        odd = next(cell for cell in distinct if not cells.is_readable(cells.as_number, cell))
-        raise ValueError(
-            f"{title} seems to hold numbers as text, but {odd!r} is not a plain number. Convert "
-            "the column to numbers, with NaN for a missing cell, or give it a categorical type."
-        )
+        # Two digits with a leading zero may be an hour or a month.
+        if any(len(digits) > 2 and digits[0] == "0" for digits in map(str.strip, distinct)):
+            return CODE
+        return SERIAL if len(distinct) == len(column) else NUMBER
+    for kind in (NUMBER, DURATION, *DATES):
+        if all(cells.is_readable(_READERS[kind], cell) for cell in distinct):
+            return kind
+    _refuse_if_gone_wrong(distinct, NUMBER, cells.looks_like_a_number)
+    for kind in DATES:
+        _refuse_if_gone_wrong(distinct, kind, partial(cells.is_readable, _READERS[kind]))
     return CATEGORY
+
+
+def _refuse_if_gone_wrong(distinct: list[Any], kind: str, resembles: Callable) -> None:
+    sample = distinct[:: len(distinct) // 1000 + 1]
+    if sum(map(resembles, sample)) > max(_MOST_AS_LABELS, _SHARE_GONE_WRONG * len(sample)):
+        odd = next(cell for cell in distinct if not cells.is_readable(_READERS[kind], cell))
+        plural = "numbers" if kind == NUMBER else "dates"
+        raise ValueError(
+            f"seems to hold {plural} as text, but {odd!r} is not a plain {kind}. Convert the "
+            f"column to {plural}, with such cells missing, or give it a categorical type"
+        )

@@ -1,35 +1,42 @@
-"""The mean targets of the rows that share a value, as features."""
+"""The mean targets of the rows that share a value, as features.
+
+scikit-learn's ``TargetEncoder`` does the same, but takes no sample weights.
+"""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.preprocessing import TargetEncoder
 
 # A value's means are drawn toward the overall ones, as if by this many rows.
-PRIOR_ROWS = 5.0
+_PRIOR_ROWS = 5.0
 
 
-def target_means(codes: NDArray[np.intp], n_codes: int, targets: NDArray) -> NDArray[np.float64]:
-    """For each code, how far its rows' targets lie from the mean. A code of -1 is left out."""
-    means, known = np.zeros((n_codes, targets.shape[1])), codes >= 0
-    if known.any():
-        for column, target in zip(means.T, targets[known].T, strict=True):
-            encoder = TargetEncoder(target_type="continuous", smooth=PRIOR_ROWS)
-            encoder.fit(codes[known, None], target)
-            column[encoder.categories_[0]] = encoder.encodings_[0] - encoder.target_mean_
-    return means
+class Evidence(NamedTuple):
+    """For each training row: a few standardised targets, a weight near 1, and a fold."""
 
+    targets: NDArray
+    weights: NDArray[np.float64]
+    folds: NDArray[np.intp]
 
-def out_of_fold(
-    folds: NDArray[np.intp], width: int, encode: Callable[[NDArray, NDArray], NDArray]
-) -> NDArray[np.float32]:
-    """Each fold's ``encode(other_rows, own_rows)``, where both are masks.
+    def means(self, codes: NDArray[np.intp], n_codes: int, rows: NDArray | bool) -> NDArray:
+        """For each code, how far the targets of ``rows`` lie from their mean; and last, how far
+        from 0 to 1 the rows back that. A code of -1 is left out."""
+        rows = rows & (codes >= 0)
+        codes, targets, weights = codes[rows], self.targets[rows], self.weights[rows]
+        centred = targets - weights @ targets / max(weights.sum(), 1e-300)
+        sums = [np.bincount(codes, weights * own, n_codes) for own in centred.T]
+        counts = np.bincount(codes, weights, n_codes)
+        return np.column_stack([*sums, counts]) / (counts + _PRIOR_ROWS)[:, None]
 
-    A row whose own target was in its means would teach the network to trust them too far.
-    """
-    features = np.zeros((len(folds), width), np.float32)
-    for fold in np.unique(folds) if width else ():
-        own = folds == fold
-        features[own] = encode(~own, own)
-    return features
+    def out_of_fold(self, width: int, encode: Callable[[NDArray, NDArray], NDArray]) -> NDArray:
+        """Each fold's ``encode(other_rows, own_rows)``, where both are masks.
+
+        A row whose own target was in its means would teach the network to trust them too far.
+        """
+        features = np.zeros((len(self.folds), width), np.float32)
+        for fold in np.unique(self.folds) if width else ():
+            own = self.folds == fold
+            features[own] = encode(~own, own)
+        return features

@@ -21,6 +21,7 @@ _FIRST_DEPARTURE = 2.0
 _ABSURD = 1e6
 # Sums of values up to this cannot overflow. Some files mark a gap with the largest float.
 _HUGE = 1e300
+_MOST_DRIFT = 10.0
 
 
 class Extremes(NamedTuple):
@@ -92,6 +93,13 @@ class FeatureScaler:
         held = unheld._held(held_in_range, extremes.values)
         return replace(held, low=np.fmin(held.low, self.low), high=np.fmax(held.high, self.high))
 
+    def suits(self, table: Table) -> bool:
+        """Whether the table's numbers are on about the same scales."""
+        later = self.fit(table, Extremes.of(table), np.zeros(len(self.centre), dtype=bool))
+        varies = np.setdiff1d(np.arange(len(self.centre)), [*self.constant, *later.constant])
+        ratio = later.spread[varies] / self.spread[varies]
+        return bool(((ratio < _MOST_DRIFT) & (ratio > 1 / _MOST_DRIFT)).all())
+
     @np.errstate(over="ignore")
     def standardised(self, numbers: NDArray) -> NDArray[np.float64]:
         """Centred and scaled in float64, and lying in memory column by column."""
@@ -120,6 +128,11 @@ class FeatureScaler:
 def uncompressed(features: Tensor) -> Tensor:
     """Undo the ``asinh``, leaving values that are linear in the original columns."""
     return (features / _GAIN).sinh_()
+
+
+def compressed(values: Tensor) -> Tensor:
+    """The reverse of `uncompressed`."""
+    return _GAIN * values.asinh()
 
 
 def _asinh(z: NDArray) -> NDArray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,7 @@ from skprior.preprocessing._wild import WILD_GAP, tame_limits
 _FINEST_SCALE = 1e-4
 # A constant target is given this share of its value as its spread.
 _CONSTANT_SPREAD = 1e-3
-_ROWS_TO_SHOW_A_RANGE = 100
-_MOST_DRIFT = 1.5
+_MOST_DRIFT = 3.0
 
 
 @dataclass(frozen=True)
@@ -65,23 +64,31 @@ class TargetScaler:
         floor = np.maximum(step / std / math.sqrt(2 * math.pi), _FINEST_SCALE)
         return cls(tame.mean(0), std, low, high, tame_low, tame_high, floor)
 
-    def extended(self, y: NDArray[np.float64]) -> TargetScaler:
-        """Also covering more targets, on the same scale."""
-        if len(y) < _ROWS_TO_SHOW_A_RANGE:
-            return self
+    def pooled(self, y: NDArray[np.float64], share: float) -> TargetScaler:
+        """For the earlier targets together with ``y``, which makes up this ``share`` of them."""
         later = self.fit(y)
-        return replace(
-            self,
-            low=np.minimum(self.low, later.low),
-            high=np.maximum(self.high, later.high),
-            tame_low=np.minimum(self.tame_low, later.tame_low),
-            tame_high=np.maximum(self.tame_high, later.tame_high),
-            scale_floor=np.minimum(self.scale_floor, later.scale_floor * later.std / self.std),
+        mean = self.mean + share * (later.mean - self.mean)
+        apart = math.sqrt(share * (1 - share)) * (later.mean - self.mean)
+        within = np.hypot(math.sqrt(1 - share) * self.std, math.sqrt(share) * later.std)
+        std = np.hypot(within, apart)
+        floor = np.minimum(self.scale_floor * self.std, later.scale_floor * later.std) / std
+        return TargetScaler(
+            mean,
+            std,
+            np.minimum(self.low, later.low),
+            np.maximum(self.high, later.high),
+            np.minimum(self.tame_low, later.tame_low),
+            np.maximum(self.tame_high, later.tame_high),
+            np.maximum(floor, _FINEST_SCALE),
         )
 
     def suits(self, y: NDArray[np.float64]) -> bool:
-        """Whether the prior, which is set by ``mean`` and ``std``, still covers these targets."""
-        return bool((np.square(self.transform(y)).mean(axis=0) < _MOST_DRIFT**2).all())
+        """Whether these targets are on about the same scale."""
+        low, middle, high = (np.quantile(y, [0.01, 0.5, 0.99], axis=0) - self.mean) / self.std
+        is_as_wide = (high - low > 1 / _MOST_DRIFT) | (self.low == self.high)
+        return bool(
+            (is_as_wide & (high - low < 10 * _MOST_DRIFT) & (abs(middle) < _MOST_DRIFT)).all()
+        )
 
     def transform(self, y: NDArray[np.float64]) -> NDArray[np.float64]:
         """Standardised targets, with wild values moved to the nearest ordinary one."""

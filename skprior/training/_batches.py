@@ -23,6 +23,21 @@ class Rows(NamedTuple):
     weights: Tensor
     groups: Tensor
 
+    @property
+    def strata(self) -> NDArray[np.intp]:
+        """The class codes, or zeros if the targets are real."""
+        is_real = self.targets.is_floating_point()
+        return np.zeros(len(self.targets), np.intp) if is_real else self.targets.numpy()
+
+    def followed_by(self, features: RowFeatures, targets: Tensor) -> "Rows":
+        """With more rows, of the mean weight and each in a group of its own."""
+        return Rows(
+            self.features.followed_by(features),
+            torch.cat([self.targets, targets]),
+            torch.cat([self.weights, self.weights.mean().expand(len(targets))]),
+            torch.cat([self.groups, len(self.targets) + torch.arange(len(targets))]),
+        )
+
     def to(self, device: torch.device) -> "Rows":
         """With what batches are cut from on ``device``."""
         features, targets = self.features.to(device), self.targets.to(device)

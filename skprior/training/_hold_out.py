@@ -26,6 +26,16 @@ class Split:
         held_out = [n_train + np.arange(n_held_out)] * n_members if n_held_out else []
         return cls([_positions(n_train)] * n_members, held_out)
 
+    def followed_by(self, other: Split, start: int) -> Split:
+        """With the split of more rows, whose positions begin at ``start``."""
+
+        def joined(own: list[NDArray], added: list[NDArray]) -> list[NDArray]:
+            return list(map(np.append, own, (start + rows for rows in added))) if added else own
+
+        return Split(
+            joined(self.trained_on, other.trained_on), joined(self.held_out, other.held_out)
+        )
+
     def bootstrapped(self, rng: np.random.Generator) -> Split:
         """Each member's training rows, drawn again with replacement."""
         return Split([rng.choice(rows, len(rows)) for rows in self.trained_on], self.held_out)

@@ -50,6 +50,11 @@ class TestRefused:
             ([*map(str, range(99)), "?"], "'price' seems to hold numbers as text, but '\\?'"),
             ([f"${n},000.50" for n in range(100)], "'price' seems to hold numbers as text"),
             ([f"{n},5" for n in range(100)], "'price' seems to hold numbers as text"),
+            ([f"{n}.5 kg" for n in range(100)], "'price' seems to hold numbers as text"),
+            (
+                [f"{1900 + n}-01-01" for n in range(99)] + ["unknown"],
+                "dates as text, but 'unknown'",
+            ),
             ([[n] for n in range(100)], "'price' has a cell that cannot be used"),
             (np.arange(100) * 1j, "'price' has complex numbers"),
         ],
@@ -70,6 +75,10 @@ class TestRefused:
             (lambda X: X.assign(size=X["day"]), "'size' has a cell that is not a number"),
             (lambda X: X.assign(day="01/02/2022"), "'day' has a cell that is not a date"),
             (lambda X: X.assign(day=20220102), "'day' has a cell that is not a date"),
+            (
+                lambda X: X.assign(day=X["day"].dt.tz_localize("Asia/Tokyo")),
+                "'day'.*has a time zone",
+            ),
             (lambda X: X[:0], "0 sample"),
         ],
     )
@@ -88,9 +97,46 @@ class TestRefused:
         assert_refused(quick(cls), X, pd.Series([*y[1:], value]), r"\by\b.*(NaN|infinity)")
 
     @every_classifier
-    def test_a_missing_text_label(self, cls):
+    @pytest.mark.parametrize(
+        "labels",
+        [
+            pd.Series(["a", None, "b"], dtype="string"),
+            ["a", np.nan, "b"],
+            np.ma.masked_equal([0, 9, 1], 9),
+        ],
+    )
+    def test_a_missing_label_or_group(self, cls, labels):
         X, _ = make_problem(cls, 3)
-        assert_refused(quick(cls), X, pd.Series(["a", None, "b"]), "y must not be missing.*row 1")
+        assert_refused(quick(cls), X, labels, "y must not be missing.*row 1")
+        assert_refused(quick(cls), X, [0, 1, 1], "groups must not be missing.*row 1", groups=labels)
+
+    @every_regressor
+    def test_a_target_of_durations(self, cls):
+        X, y = make_problem(cls)
+        assert_refused(quick(cls), X, pd.Series(pd.to_timedelta(y, "D")), "dates or durations")
+
+    @pytest.mark.parametrize(
+        ("cells", "kind"),
+        [
+            (pd.to_timedelta(np.arange(99), "D"), "duration"),
+            (["01007", "10010", "02139"] * 33, "code"),
+        ],
+    )
+    def test_plain_numbers_for_a_column_that_had_units_or_leading_zeros(self, cells, kind):
+        X, y = make_frame(DeepEnsembleRegressor, 99)
+        model = quick(DeepEnsembleRegressor).fit(X.assign(other=cells), y)
+        with pytest.raises(ValueError, match=f"'other' has a cell that is not a {kind}"):
+            model.predict(X.assign(other=1007))
+
+    def test_polars_tables_that_cannot_be_read(self):
+        model, y = quick(DeepEnsembleRegressor), [1, 2, 3]
+        assert_refused(model, pl.LazyFrame({"a": y}), y, "lazy frame. Collect")
+        assert_refused(model, pl.DataFrame({"a": [{"b": 1}] * 3}), y, "'a' has a cell that cannot")
+
+    def test_the_entropy_of_too_many_targets(self):
+        X, y = np.random.default_rng(0).normal(size=(2, 20, 101))
+        with pytest.raises(ValueError, match=r"at most 100 targets.*Use measure='variance'"):
+            quick(DeepEnsembleRegressor).fit(X, y).predict_uncertainty(X, "entropy")
 
     @every_estimator
     @pytest.mark.parametrize("n_rows", [0, 1, 2])
@@ -153,6 +199,12 @@ class TestAccepted:
             array.flags.writeable = False
         model = quick(cls).fit(X, y, weights, X_val=X, y_val=y, X_ood=X[:9])
         assert np.isfinite(answers(model, X)).all()
+
+    @every_classifier
+    @pytest.mark.parametrize(("dtype", "kind"), [("boolean", "b"), (object, "b"), ("Int64", "i")])
+    def test_nullable_labels_keep_their_type(self, cls, dtype, kind):
+        X, y = make_problem(cls)
+        assert quick(cls).fit(X, pd.Series(y > 0).astype(dtype)).predict(X).dtype.kind == kind
 
     @every_classifier
     def test_a_class_with_one_row(self, cls):

@@ -75,8 +75,7 @@ class TestColumnTypes:
             ("day", lambda own: own.astype(str)),
             ("day", lambda own: own.dt.date),
             ("day", lambda own: own.dt.as_unit("ns")),
-            ("day", lambda own: own.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
-            ("day", lambda own: own.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo").astype(str)),
+            ("day", lambda own: own.dt.to_period("D")),
         ],
     )
     def test_how_a_column_is_stored_does_not_matter(self, column, change):
@@ -86,6 +85,21 @@ class TestColumnTypes:
         expected = answers(model, X)
         assert_allclose(answers(model, other), expected)
         assert_allclose(answers(model.fit(other, y), X), expected)
+
+    def test_the_same_instant_in_any_time_zone_gives_the_same_answer(self):
+        X, y = make_frame(DeepEnsembleRegressor, 200)
+        X["day"] = X["day"].dt.tz_localize("UTC")
+        model, tokyo = quick(DeepEnsembleRegressor).fit(X, y), X["day"].dt.tz_convert("Asia/Tokyo")
+        for other in (tokyo, tokyo.astype(str)):
+            assert_allclose(answers(model, X.assign(day=other)), answers(model, X))
+
+    def test_a_gap_does_not_round_the_other_rows_long_ids(self):
+        ids = [2**62 + n // 3 for n in range(300)]
+        numbers = pd.DataFrame({"user_id": pd.Series([*ids, None], dtype="Int64")})
+        X = numbers.astype("category")
+        model = quick(DeepEnsembleRegressor).fit(X[:300], np.arange(300) // 3)
+        for table in (X, numbers, pl.from_pandas(numbers)):
+            assert_allclose(answers(model, table)[:300], answers(model, X[:300]))
 
     @pytest.mark.parametrize("dtype", [int, float, str])
     def test_a_category_is_known_by_its_value(self, dtype):
@@ -144,7 +158,7 @@ class TestMissingCells:
         assert quick(cls, max_epochs=20).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.9
 
     @every_estimator
-    @pytest.mark.parametrize("missing", [np.nan, None, pd.NA])
+    @pytest.mark.parametrize("missing", [np.nan, None, pd.NA, pd.NaT])
     @pytest.mark.parametrize("column", ["size", "colour", "grade", "is_new"])
     def test_a_first_gap_in_a_column_raises_knowledge_uncertainty(self, cls, column, missing):
         fit = fitted_on_a_frame(cls)
@@ -227,6 +241,12 @@ class TestNewValues:
         assert_ordinary(fit.model, fit.X_test, later)
         assert fit.model.score(later, fit.y_test) > 0.85
 
+    def test_future_quarters_are_ordinary(self):
+        X, y = make_frame(DeepEnsembleRegressor)
+        X["day"] = X["day"].dt.to_period("Q")
+        model = quick(DeepEnsembleRegressor, max_epochs=20).fit(X, y)
+        assert_ordinary(model, X, X.assign(day=X["day"] + 12))
+
     @every_estimator
     @pytest.mark.parametrize("as_label", [lambda n: f"c{n}", int], ids=["text", "number"])
     def test_new_customers_are_ordinary_if_training_kept_meeting_them(self, cls, as_label):
@@ -269,6 +289,13 @@ class TestMeanTargets:
         assert (
             nll_scorer(model, X_test, y_test) > nll_scorer(blind, X_test[["size"]], y_test) - 0.05
         )
+
+    def test_rows_of_little_weight_count_for_little(self):
+        X, y = self.customers(4800, seed=0)
+        is_junk = np.arange(len(y)) % 2 == 0
+        model = quick(DeepEnsembleRegressor, max_epochs=20)
+        model.fit(X, np.where(is_junk, -y, y), np.where(is_junk, 1e-6, 1))
+        assert model.score(*self.customers(900, seed=1)) > 0.8
 
     @every_estimator
     def test_exact_amounts_that_matter_are_learned(self, cls):

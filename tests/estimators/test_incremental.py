@@ -1,9 +1,11 @@
 """partial_fit, warm_start, and tables that must not be copied."""
 
+import copy
 import pickle
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -129,10 +131,79 @@ class TestPartialFit:
 
     def test_weights_groups_and_sparse_chunks_carry_across_calls(self):
         X, model = np.random.default_rng(0).normal(size=(900, 2)), quick(DeepEnsembleRegressor)
-        y = np.arange(900) % 2.0
-        model.partial_fit(sparse.csr_array(X[:500]), y[:500], groups=np.arange(500) // 5)
-        model.set_params(max_epochs=30).partial_fit(X[500:], np.ones(400), np.full(400, 5.0))
+        y, groups = np.arange(900) % 2.0, np.arange(900) // 5
+        model.partial_fit(sparse.csr_array(X[:500]), y[:500], groups=groups[:500])
+        model.set_params(max_epochs=30)
+        model.partial_fit(X[500:], np.ones(400), np.full(400, 5.0), groups=groups[500:])
         assert model.predict(X).mean() == pytest.approx((250 + 2000) / 2500, abs=0.06)
+
+    @every_estimator
+    def test_a_model_stored_between_chunks_keeps_the_old_region_and_learns_the_new(self, cls):
+        def draw(low, n_rows, seed):
+            rng = np.random.default_rng(seed)
+            X = np.column_stack([rng.uniform(low, low + 5, n_rows), rng.normal(size=n_rows)])
+            return X, as_target(cls, 8 * np.sin(X[:, 0]) + 2 * X[:, 1] + rng.normal(size=n_rows))
+
+        model = quick(cls, hidden_layer_sizes=(64, 64), max_epochs=20).fit(*draw(0, 2000, 0))
+        for seed in range(1, 4):
+            model = reloaded(model).partial_fit(*draw(7, 500, seed))
+        for X, y in (draw(0, 1000, 8), draw(7, 1000, 9)):
+            assert model.score(X, y) > 0.85
+            assert is_classifier(model) or coverage(model, X, y) > 0.83
+
+    @every_regressor
+    def test_the_prior_follows_targets_that_drift(self, cls):
+        X, y = make_problem(cls, 1200)
+        y[600:] = 20 * y[600:] + 300
+        model = quick(cls, max_epochs=30).fit(X[:600], y[:600]).partial_fit(X[600:], y[600:])
+        assert coverage(model, 1e6 * X, y) > 0.9
+        assert coverage(model, X[600:], y[600:]) > 0.85
+
+    @every_regressor
+    def test_a_change_of_scale_and_of_features_keeps_the_networks_predictions(self, cls):
+        X, y = make_frame(cls)
+        y = np.column_stack([y, 100 * X["size"]])
+        model = quick(cls, ood_guard=False, max_epochs=20).fit(X, y)
+        expected = model.predict(X)
+        later = X.assign(colour="mauve", size=X["size"].mask(X.index % 2 == 0))
+        model.set_params(learning_rate=1e-12, max_epochs=1).partial_fit(later, 1.5 * y + 3)
+        assert_allclose(model.predict(X), expected, atol=0.1 * y.std(axis=0).min(), rtol=0.1)
+
+    @every_estimator
+    def test_categories_that_come_late_are_told_apart(self, cls):
+        rng = np.random.default_rng(0)
+        codes = np.append(rng.integers(2, size=1000), rng.integers(4, size=1000))
+        X = pd.DataFrame({"shop": np.array(list("ABCD"))[codes], "size": rng.normal(size=2000)})
+        y = as_target(cls, np.array([-6, 3, 8, -8])[codes] + rng.normal(size=2000))
+        model = quick(cls, max_epochs=20).fit(X[:1000], y[:1000]).partial_fit(X[1000:], y[1000:])
+        assert model.score(X[codes > 1], y[codes > 1]) > 0.9
+
+    @pytest.mark.parametrize(
+        ("parameters", "arguments", "message"),
+        [
+            ({"n_members": 4}, {}, "n_members is not as it was"),
+            ({"ood_guard": False}, {}, "ood_guard is not as it was"),
+            ({"early_stopping": False}, {}, "early_stopping is not as it was"),
+            ({}, {"groups": np.arange(300)}, "the use of groups is not as it was"),
+        ],
+    )
+    def test_a_change_that_training_cannot_follow_is_refused(self, parameters, arguments, message):
+        X, y = make_problem(DeepEnsembleRegressor)
+        model = quick(DeepEnsembleRegressor).partial_fit(X, y).set_params(**parameters)
+        with pytest.raises(ValueError, match=message):
+            model.partial_fit(X, y, **arguments)
+
+    def test_text_in_a_column_that_was_empty_is_refused(self):
+        X, y = make_frame(DeepEnsembleRegressor)
+        model = quick(DeepEnsembleRegressor).partial_fit(X.assign(colour=np.nan), y)
+        with pytest.raises(ValueError, match=r"'colour' was empty.*categorical"):
+            model.partial_fit(X, y)
+
+    def test_a_deep_copy_goes_on_as_the_original_does(self):
+        X, y = make_problem(DeepEnsembleRegressor)
+        model = quick(DeepEnsembleRegressor).partial_fit(X, y)
+        models = (copy.deepcopy(model), model)
+        assert_array_equal(*(answers(own.partial_fit(X[:99], y[:99]), X) for own in models))
 
 
 class TestWarmStart:
@@ -159,20 +230,23 @@ class TestWarmStart:
         assert nll_scorer(model, X_test, y_test) > first - 0.05
 
     @every_regressor
-    def test_targets_on_another_scale_start_afresh(self, cls):
-        X, y = make_problem(cls, 600)
-        model = quick(cls, max_epochs=20, warm_start=True).fit(X, y).fit(X, 1000 * y)
-        assert model.score(X, 1000 * y) > 0.8
-        assert coverage(model, X, 1000 * y) > 0.85
-
-    @every_estimator
-    def test_a_change_of_shape_is_refused_and_changes_nothing(self, cls):
+    @pytest.mark.parametrize(
+        ("of_X", "of_y", "parameters"),
+        [
+            (1, 1000, {}),
+            (1, 1e-3, {}),
+            (1000, 1, {}),
+            (1, 1, {"hidden_layer_sizes": (9,)}),
+            (1, 1, {"early_stopping": False}),
+        ],
+    )
+    def test_other_scales_or_settings_start_afresh(self, cls, of_X, of_y, parameters):
         X, y = make_problem(cls)
-        model = quick(cls, warm_start=True).fit(X, y)
-        expected = answers(model, X)
-        with pytest.raises(ValueError, match=r"cannot resume.*hidden_layer_sizes"):
-            model.set_params(hidden_layer_sizes=(9,)).fit(X, y)
-        assert_array_equal(answers(model, X), expected)
+        warm = quick(cls, warm_start=True).fit(X, y).set_params(**parameters)
+        X, y = of_X * X, of_y * y
+        assert_array_equal(
+            answers(warm.fit(X, y), X), answers(quick(cls, **parameters).fit(X, y), X)
+        )
 
 
 class TestNoFullCopy:

@@ -1,6 +1,6 @@
 """Heads read a network's raw outputs as the parameters of a distribution."""
 
-from skprior.nn.heads._base import Head, Widening, in_domain_logit
+from skprior.nn.heads._base import Head, RegressionHead, Widening, in_domain_logit
 from skprior.nn.heads._categorical import CategoricalHead
 from skprior.nn.heads._dirichlet import DirichletHead, DirichletOutput
 from skprior.nn.heads._gaussian_mixture import GaussianMixtureHead, Mixture
@@ -14,6 +14,7 @@ __all__ = [
     "Head",
     "Mixture",
     "NIWHead",
+    "RegressionHead",
     "Widening",
     "in_domain_logit",
 ]

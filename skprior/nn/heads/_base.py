@@ -78,7 +78,12 @@ class Head(nn.Module, ABC, Generic[Parameters]):
 
 
 class RegressionHead(Head[Parameters]):
-    """A head for standardised real targets, none narrower than its ``scale_floor``."""
+    """A head for standardised real targets, none narrower than its ``scale_floor``.
+
+    Its outputs start with each component's means, and then their log scales.
+    """
+
+    n_components = 1
 
     scale_floor: Tensor
 
@@ -92,6 +97,16 @@ class RegressionHead(Head[Parameters]):
         # A Gaussian's loss is quadratic, so one wild row could outvote all the others.
         loss, knee = -self.log_likelihood(parameters, y), _SURPRISING_LOSS * self.n_targets
         return loss.clamp(max=knee) + knee * (loss.clamp(min=knee) / knee).log()
+
+    def rescaling(self, scale: Tensor, shift: Tensor) -> tuple[Tensor, Tensor]:
+        """A gain and an offset for each output, which take the targets to ``scale * y + shift``."""
+        gain, offset = torch.ones(self.row_cells), torch.zeros(self.row_cells)
+        size = self.n_components * self.n_targets
+        gain[:size] = scale.repeat(self.n_components)
+        offset[: 2 * size] = (
+            torch.stack([shift, scale.log()]).repeat(1, self.n_components).flatten()
+        )
+        return gain, offset
 
     def scale(self, raw: Tensor, log_factor: Tensor | None) -> Tensor:
         """Standard deviations, which stay above the floor both before and after calibration."""
