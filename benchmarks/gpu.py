@@ -46,8 +46,9 @@ def main() -> None:
     print("| fit | GPU (s) | other (s) | speed over the other |\n| --- | --- | --- | --- |")
     for n_epochs in (5, 20):
         print(against_skorch("cuda", n_epochs), flush=True)
-    for n_rows in (1_000, 100_000):
-        print(*against_the_cpu("cuda", n_rows), sep="\n", flush=True)
+    for n_rows in (1_000, 30_000):
+        for line in against_the_cpu("cuda", n_rows):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

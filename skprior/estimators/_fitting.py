@@ -134,6 +134,8 @@ class NetworkFitting(NetworkParameters):
         schedule = self._make_schedule(split.most_rows, progress, is_blind=False)
 
         familiarity = self._fit_familiarity(rows, data, guard_rng)
+        if familiarity is not None:
+            rows = rows._replace(features=familiarity.tamed(rows.features))
         rows = self._with_validation_rows(rows, data)
         if progress is not None and progress.n_gone and familiarity is not None:
             rows, split, familiarity = self._rehearse(data, rows, split, familiarity, row_rng)

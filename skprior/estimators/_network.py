@@ -95,8 +95,6 @@ class NetworkEstimator(NetworkFitting, Storable, UncertaintyEstimator):
             n_seen = self.n_samples_seen_ = n_before + n_new
 
             starts_afresh = stream.is_outgrown_by(n_new)
-            if not starts_afresh and not stream.n_before:
-                starts_afresh = not self._targets_suit(rows.y)
             progress = Progress(n_new, len(rows.y), n_seen, n_gone=stream.n_before)
             self._fit(rows, None if starts_afresh else progress, classes)
             rng = np.random.default_rng([self._seed, n_seen])

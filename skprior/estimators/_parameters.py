@@ -32,8 +32,10 @@ _ENOUGH_HELD_OUT_GROUPS = 80
 _MOST_HELD_OUT_ROWS = 4000
 _MOST_COSINES = 256
 _HIGHEST_FREQUENCY = 32.0
-# Training resumes at this share of the learning rate, or less if few of the rows are new.
+# Training resumes at this share of the learning rate. It is less if under this share of the rows
+# are new, or if no held-out rows can undo a bad step.
 _RESUMED_RATE = 0.5
+_NEW_ENOUGH = 1 / 16
 # New rows share each step with old ones, so they get this many times the steps that they would in
 # one fit on all the rows so far.
 _EFFORT = 2.5
@@ -149,8 +151,10 @@ class NetworkParameters:
         if progress is not None:
             n_rows = math.ceil(n_rows * progress.n_seen / progress.n_at_hand)
             share_new = min(1, _EFFORT * progress.n_new / progress.n_at_hand)
-            rate = math.sqrt(progress.n_new / progress.n_seen) * (0.5 if is_blind else 2)
-            learning_rate *= min(rate, _RESUMED_RATE)
+            newness = progress.n_new / progress.n_seen
+            learning_rate *= _RESUMED_RATE * min(
+                1, math.sqrt(newness / (1 if is_blind else _NEW_ENOUGH))
+            )
         growth = max(1.0, n_rows / 1250) ** 0.4
         batch_size = self.batch_size
         if batch_size == "auto":

@@ -16,6 +16,8 @@ from skprior.preprocessing._scaler import compressed, uncompressed
 from skprior.preprocessing._wild import tame_limits
 
 _N_FOLDS = 4
+# In the features' units. In a tail, it is about twice the distance from the median.
+_TAME_MARGIN = 2.0
 # The ranges come from a sample of the rows with this many cells.
 _MOST_CELLS = 2**20
 # In a class with this share of rows with wild cells, they are what the data is like.
@@ -85,6 +87,13 @@ class Familiarity:
             edge_overshoot=float(max(overshoot, _LEAST_OVERSHOOT)),
             n_rows=len(rows),
         )
+
+    def tamed(self, rows: RowFeatures) -> RowFeatures:
+        """With wild cells drawn in to near the range. Their gradients would derail training."""
+        bounds = torch.full((2, rows.shape[1]), torch.inf, dtype=torch.float32)
+        reach = compressed(torch.stack([-self.extent.low, self.extent.high])) + _TAME_MARGIN
+        bounds[:, self.columns] = reach
+        return rows.clamped(-bounds[0], bounds[1])
 
     def sample(self, like: RowFeatures, n_rows: int, rng: np.random.Generator) -> Tensor:
         """About ``n_rows`` familiar rows. Features that do not count come from rows of ``like``."""

@@ -57,6 +57,13 @@ class RowFeatures:
             features[rows] = self[positions[rows]]
         return replace(self, source=features)
 
+    def clamped(self, low: Tensor, high: Tensor) -> RowFeatures:
+        """With each feature kept between its bounds."""
+        source = self.source
+        if isinstance(source, Tensor):
+            return replace(self, source=source.clamp(low, high))
+        return replace(self, source=lambda positions: source(positions).clamp(low, high))
+
     def followed_by(self, other: RowFeatures) -> RowFeatures:
         """The rows of both, which are held if both are."""
 

@@ -84,11 +84,9 @@ class TargetScaler:
 
     def suits(self, y: NDArray[np.float64]) -> bool:
         """Whether these targets are on about the same scale."""
-        low, middle, high = (np.quantile(y, [0.01, 0.5, 0.99], axis=0) - self.mean) / self.std
-        is_as_wide = (high - low > 1 / _MOST_DRIFT) | (self.low == self.high)
-        return bool(
-            (is_as_wide & (high - low < 10 * _MOST_DRIFT) & (abs(middle) < _MOST_DRIFT)).all()
-        )
+        later = self.fit(y)
+        ratio, shift = later.std / self.std, abs(later.mean - self.mean) / self.std
+        return bool((np.max([ratio, 1 / ratio, shift], axis=0) < _MOST_DRIFT).all())
 
     def transform(self, y: NDArray[np.float64]) -> NDArray[np.float64]:
         """Standardised targets, with wild values moved to the nearest ordinary one."""

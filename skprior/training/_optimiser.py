@@ -11,6 +11,8 @@ _FIRST_REFRESHES = (1, 5, 20)
 _REFRESH_INTERVAL = 60
 _SCATTER_INTERVAL = 4
 _SCATTER_DECAY = 0.9
+_ITERATIONS = 3
+_PADDING = 3e-6
 # Rotating a layer costs the square of its inputs. Beyond this, the steps saved do not repay it.
 _MOST_INPUTS = 256
 
@@ -98,14 +100,25 @@ def _rotate(gradient: Tensor, state: State, step: int) -> Tensor:
     if step <= _FIRST_REFRESHES[1] or step % _SCATTER_INTERVAL == 0:
         state["scatter"].baddbmm_(gradient.mT, gradient, beta=_SCATTER_DECAY)
     if step in _FIRST_REFRESHES or step % _REFRESH_INTERVAL == 0:
-        axes = _principal_axes(state["scatter"])
+        axes = _principal_axes(state["scatter"], state["axes"])
         turn = state["axes"].mT @ axes
         state.update(axes=axes, mean=state["mean"] @ turn, square=state["square"] @ turn.square())
     return torch.bmm(gradient, state["axes"])
 
 
-def _principal_axes(scatter: Tensor) -> Tensor:
-    # Scaled and padded, so that vanishing or diverging gradients cannot defeat the solver.
-    scaled = (scatter / scatter.amax((1, 2), keepdim=True)).nan_to_num(0, 0, 0)
-    scaled.diagonal(dim1=1, dim2=2).add_(1e-5)
-    return torch.linalg.eigh(scaled).eigenvectors
+def _principal_axes(scatter: Tensor, axes: Tensor) -> Tensor:
+    """Move ``axes`` toward the eigenvectors of ``scatter``, by orthogonal iteration.
+
+    An eigensolver would make the host wait for a GPU, and take as long there as all the steps.
+    """
+    # Scaled and padded, so that no gradients are too alike, small or large for a Cholesky factor.
+    trace = scatter.diagonal(dim1=1, dim2=2).sum(1)[:, None, None]
+    scaled, axes = (scatter / trace).nan_to_num(0, 0, 0).double(), axes.double()
+    scaled.diagonal(dim1=1, dim2=2).add_(_PADDING)
+    for _ in range(_ITERATIONS):
+        images = scaled @ axes
+        lengths, order = images.square().sum(1, keepdim=True).sort(descending=True, stable=True)
+        images = images.take_along_dim(order, dim=2) * lengths.rsqrt()
+        upper = torch.linalg.cholesky_ex(images.mT @ images).L.mT
+        axes = torch.linalg.solve_triangular(upper, images, upper=True, left=False)
+    return axes.to(scatter.dtype)

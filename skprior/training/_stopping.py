@@ -11,6 +11,8 @@ from skprior.nn.heads import Widening
 from skprior.training._batches import Inputs, MemberRows
 from skprior.training._calibration import widening_penalty
 
+# In nats over all the held-out rows. Without it, each resumed fit would chase their noise further.
+_RESUMED_MARGIN = 3.0
 _PROBE = 0.15
 _LARGEST_MOVE = 2 * _PROBE
 
@@ -39,7 +41,7 @@ class StopEachMember(Callback):
         if len(net.history) == 1 and net.module_.is_resumed:  # its first weights may be its best
             for batch in net.get_iterator(dataset_valid):
                 self.on_batch_end(net, batch, training=False, **net.validation_step(batch))
-            self.best_score_ = self._calibrated_nll() / self.n_rows
+            self.best_score_ = (self._calibrated_nll() - _RESUMED_MARGIN) / self.n_rows
             self.summed_nll_.zero_()
 
     def on_batch_end(

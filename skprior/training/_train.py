@@ -68,7 +68,8 @@ def train(
 
     if split.held_out:
         calibrate(network, rows, split.held_out)
-    if not (_training_nll(network, rows, split) < start + 1).all():
+    slack = rows.targets[0].numel()  # a nat for each target
+    if not (_training_nll(network, rows, split) < start + slack).all():
         raise ValueError(
             "Training diverged: the network fits its training rows worse than when it started. "
             f"Try a learning_rate below {schedule.learning_rate:g}."

@@ -241,11 +241,17 @@ class TestNewValues:
         assert_ordinary(fit.model, fit.X_test, later)
         assert fit.model.score(later, fit.y_test) > 0.85
 
-    def test_future_quarters_are_ordinary(self):
+    def test_future_quarters_are_dates_and_not_new_labels(self):
         X, y = make_frame(DeepEnsembleRegressor)
-        X["day"] = X["day"].dt.to_period("Q")
-        model = quick(DeepEnsembleRegressor, max_epochs=20).fit(X, y)
-        assert_ordinary(model, X, X.assign(day=X["day"] + 12))
+        quarters = X["day"].dt.to_period("Q")
+        of_periods, of_dates = (
+            answers(quick(DeepEnsembleRegressor).fit(X.assign(day=now), y), X.assign(day=later))
+            for now, later in [
+                (quarters, quarters + 12),
+                (quarters.dt.start_time, (quarters + 12).dt.start_time),
+            ]
+        )
+        assert_allclose(of_periods, of_dates)
 
     @every_estimator
     @pytest.mark.parametrize("as_label", [lambda n: f"c{n}", int], ids=["text", "number"])

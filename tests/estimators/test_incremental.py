@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.base import is_classifier
 
 from skprior import DeepEnsembleRegressor, DirichletPriorNetworkClassifier
-from skprior.estimators import _stream
+from skprior.estimators import _fitting, _stream
 from skprior.metrics import nll_scorer
 from tests.support import (
     answers,
@@ -218,16 +218,22 @@ class TestWarmStart:
 
     @every_estimator
     @pytest.mark.parametrize("method", ["fit", "partial_fit"])
-    def test_rows_that_come_again_do_not_make_the_model_overconfident(self, cls, method):
-        rng = np.random.default_rng(0)
-        X, X_test = rng.normal(size=(2, 400, 20))
-        y, y_test = (as_target(cls, 4 * own[:, 0] + rng.normal(0, 6, 400)) for own in (X, X_test))
-        model = quick(cls, hidden_layer_sizes=(64, 64), max_epochs=15).fit(X[:300], y[:300])
-        first = nll_scorer(model, X_test, y_test)
-        for _ in range(6):
-            rows = rng.permutation(400)[:350]
-            getattr(model.set_params(warm_start=True), method)(X[rows], y[rows])
-        assert nll_scorer(model, X_test, y_test) > first - 0.05
+    def test_no_member_is_judged_on_a_row_that_it_ever_trained_on(self, cls, method, monkeypatch):
+        trained_on, judged_on, train = set(), set(), _fitting.train
+
+        def record(network, objective, rows, pools, split, *others):
+            for found, by_member in [(trained_on, split.trained_on), (judged_on, split.held_out)]:
+                for member, own in enumerate(by_member):
+                    found.update((member, *row) for row in rows.features[own].tolist())
+            return train(network, objective, rows, pools, split, *others)
+
+        monkeypatch.setattr(_fitting, "train", record)
+        (X, y), rng = make_problem(cls, 600), np.random.default_rng(0)
+        model = quick(cls, max_epochs=1).fit(X[:400], y[:400]).set_params(warm_start=True)
+        for rows in (rng.permutation(600)[:450] for _ in range(3)):
+            getattr(model, method)(X[rows], y[rows])
+        assert len(judged_on) > 60
+        assert not trained_on & judged_on
 
     @every_regressor
     @pytest.mark.parametrize(

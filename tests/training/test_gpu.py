@@ -36,11 +36,10 @@ class RecordDevice(callbacks.Callback):
 
 
 class RefuseWaiting(callbacks.Callback):
-    """Between the first step of an epoch and its last, unless the optimiser finds new axes."""
+    """From the end of each epoch's first step to the end of its 20th."""
 
     def on_batch_end(self, net, training, **kwargs):
-        n_done = len(net.history[-1]["batches"])
-        is_watched = len(net.history) == 2 and training and n_done < 20
+        is_watched = training and len(net.history[-1]["batches"]) < 20
         torch.cuda.set_sync_debug_mode("error" if is_watched else "default")
 
 
