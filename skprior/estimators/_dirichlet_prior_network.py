@@ -36,7 +36,7 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
         ``"cross_entropy"`` trains a softmax and a separate in-domain probability.
     target_concentration : float or "auto", default="auto"
         The evidence that a familiar row carries. "auto" is 50 for each class, and more for a large
-        table or a rare class.
+        or tiny table or a rare class.
     n_branches : int, default=4
         Narrow branches side by side, whose concentrations are averaged. Each holds out different
         rows, so the network learns from all of them. 1 gives the thesis's plain network.
@@ -142,4 +142,8 @@ def _usual_concentration(n_rows: int, class_frequencies: Tensor) -> float:
     for_many_classes = 50.0 * len(class_frequencies)
     for_a_rare_class = min(30 / float(class_frequencies.min()), n_rows)
     for_a_large_table = n_rows / 10
-    return max(for_many_classes, min(max(for_a_rare_class, for_a_large_table), 1e5))
+    # A tiny table has too few held-out rows for calibration to lift that floor.
+    for_a_tiny_table = min(1e5 / n_rows, 500)
+    return max(
+        for_many_classes, for_a_tiny_table, min(max(for_a_rare_class, for_a_large_table), 1e5)
+    )

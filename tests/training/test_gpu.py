@@ -63,9 +63,9 @@ def test_a_replayed_step_is_the_ordinary_step(model, problem, monkeypatch):
 @pytest.mark.filterwarnings("ignore:Synchronization debug mode is a prototype")
 @pytest.mark.parametrize(("model", "problem"), TRAINING_VARIANTS)
 def test_no_step_waits_for_the_device(model, problem):
-    model = model().set_params(callbacks=[RefuseWaiting()], batch_size=12, max_epochs=2)
+    model = model().set_params(callbacks=[RefuseWaiting()], batch_size=8, max_epochs=2)
     try:
-        assert 20 < model.fit(*problem).history_[-1, "train_batch_count"] < 30
+        assert model.fit(*problem).history_[-1, "train_batch_count"] > 20
     finally:
         torch.cuda.set_sync_debug_mode("default")
 

@@ -20,7 +20,7 @@ class CtrlC(callbacks.Callback):
 
 class RecordWeights(callbacks.Callback):
     def on_epoch_end(self, net, **kwargs):
-        net.history.record("output_weights", net.module_.output.weight.detach().clone())
+        net.history.record("output_weights", net.module_.output.weight.detach().cpu().clone())
 
 
 @every_estimator
