@@ -146,8 +146,7 @@ class NetworkEstimator(NetworkFitting, Storable, UncertaintyEstimator):
         return outputs, self._guard.prior_weight(features, surprises, hidden, outputs)
 
     def _distribution(self, outputs: Tensor, prior_weight: NDArray) -> Any:
-        head = self._network.head
-        return head.distribution(head(outputs.double(), self._network.widening), prior_weight)
+        return self._network.distribution(outputs, prior_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

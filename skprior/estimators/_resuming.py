@@ -74,6 +74,5 @@ def imagine_forgotten_rows(
 @torch.no_grad()
 def unguarded_distribution(network: Network, features: Tensor) -> Any:
     """Of the class codes or the standardised targets."""
-    outputs = network.outputs_for(in_blocks(features, network.block_rows)).double()
-    parameters = network.head(outputs, network.widening)
-    return network.head.distribution(parameters, np.zeros(len(features)))
+    outputs = network.outputs_for(in_blocks(features, network.block_rows))
+    return network.distribution(outputs, np.zeros(len(features)))

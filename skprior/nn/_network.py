@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from skprior.distributions import Distribution
 from skprior.nn._backbones import MLP
 from skprior.nn._layers import Linear
 from skprior.nn._tiles import rows_per_block, tiled
@@ -70,6 +71,10 @@ class Network(nn.Module):
     def outputs_for(self, blocks: Iterable[Tensor]) -> Tensor:
         """Every member's outputs for several blocks of rows."""
         return self.join([self.activations(block)[1] for block in blocks])
+
+    def distribution(self, outputs: Tensor, prior_weight: NDArray) -> Distribution:
+        """The calibrated prediction for all the members' outputs, mixed with the prior."""
+        return self.head.distribution(self.head(outputs.double(), self.widening), prior_weight)
 
     def take_over(self, earlier: "Network") -> None:
         """Copy what a network of the same shape has learned."""
