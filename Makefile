@@ -4,13 +4,16 @@ INSTALLED := .venv/installed
 
 DATA ?= $(or $(SKPRIOR_DATA),build/data)
 
-.PHONY: demo test lint bench bench-quick bench-gpu
+.PHONY: demo test test-all lint bench bench-quick bench-gpu
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n auto
+
+test-all: $(INSTALLED)
+	$(BIN)/python -m pytest -n auto -m ""
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

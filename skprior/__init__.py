@@ -5,6 +5,11 @@ from skprior.estimators import (
     DeepEnsembleClassifier,
     DeepEnsembleRegressor,
     DirichletPriorNetworkClassifier,
+    DistilledEnsembleClassifier,
+    DistilledEnsembleRegressor,
+    GPRegressor,
+    MCDropoutClassifier,
+    MCDropoutRegressor,
     NIWPriorNetworkRegressor,
 )
 from skprior.inspection import predict_distribution, predict_uncertainty
@@ -15,6 +20,11 @@ __all__ = [
     "DeepEnsembleClassifier",
     "DeepEnsembleRegressor",
     "DirichletPriorNetworkClassifier",
+    "DistilledEnsembleClassifier",
+    "DistilledEnsembleRegressor",
+    "GPRegressor",
+    "MCDropoutClassifier",
+    "MCDropoutRegressor",
     "NIWPriorNetworkRegressor",
     "datasets",
     "distributions",

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 from sklearn.utils import Bunch
 
@@ -19,18 +20,58 @@ ESTIMATORS = [
 ]
 CLASSIFIERS = [cls for cls in ESTIMATORS if is_classifier(cls())]
 REGRESSORS = [cls for cls in ESTIMATORS if is_regressor(cls())]
+NETWORKS = [cls for cls in ESTIMATORS if hasattr(cls, "max_epochs")]
+INCREMENTAL = [cls for cls in ESTIMATORS if hasattr(cls, "partial_fit")]
+STUDENTS = [cls for cls in ESTIMATORS if hasattr(cls, "estimator")]
 MEASURES = ["entropy", "variance", "epkl"]
 
-every_estimator = pytest.mark.parametrize("cls", ESTIMATORS)
-every_classifier = pytest.mark.parametrize("cls", CLASSIFIERS)
-every_regressor = pytest.mark.parametrize("cls", REGRESSORS)
+# One of each task on each way to fit. Reading a table, for instance, is the same code for the rest.
+_REPRESENTATIVES = [
+    skprior.DirichletPriorNetworkClassifier,
+    skprior.DeepEnsembleRegressor,
+    skprior.DistilledEnsembleClassifier,
+    skprior.GPRegressor,
+]
+
+
+def every(*kinds):
+    """Run a test on each estimator that is in all of ``kinds``."""
+    return pytest.mark.parametrize("cls", _in_all(kinds))
+
+
+def each(*kinds):
+    """As `every`, for a test of shared code. Only ``make test-all`` runs it on them all."""
+    marks = {cls: () if cls in _REPRESENTATIVES else pytest.mark.exhaustive for cls in ESTIMATORS}
+    return pytest.mark.parametrize("cls", [pytest.param(c, marks=marks[c]) for c in _in_all(kinds)])
+
+
+def _in_all(kinds):
+    return [cls for cls in ESTIMATORS if all(cls in kind for kind in kinds)]
+
+
+every_estimator, every_classifier, every_regressor = every(), every(CLASSIFIERS), every(REGRESSORS)
+each_estimator, each_classifier, each_regressor = each(), each(CLASSIFIERS), each(REGRESSORS)
+
+_SMALL = {"hidden_layer_sizes": (24,), "max_epochs": 6, "n_members": 3, "n_synthetic": 600}
+_SIZES = {*_SMALL, "dropout", "learning_rate"}
+_FOR_TEACHERS = {*_SIZES, "backbone", "ood_guard", "ood_ignore", "ood_weight"} - {"n_synthetic"}
 
 
 def quick(cls, **parameters):
-    """A small, briefly trained estimator, for tests that are not about the defaults' quality."""
-    small = {"hidden_layer_sizes": (24,), "max_epochs": 6, "n_members": 3, "random_state": 0}
-    accepted = cls().get_params()
-    return cls(**{name: small[name] for name in small if name in accepted} | parameters)
+    """A small, briefly trained estimator, for tests that are not about the defaults' quality.
+
+    Sizes that it does not have are left out, and a student's teacher is made alike.
+    """
+    chosen, accepted = _SMALL | {"random_state": 0} | parameters, cls().get_params()
+    if cls in STUDENTS:
+        teacher = (
+            skprior.DeepEnsembleClassifier if cls in CLASSIFIERS else skprior.DeepEnsembleRegressor
+        )
+        chosen = {
+            "estimator": teacher(**{n: chosen[n] for n in _FOR_TEACHERS & {*chosen}})
+        } | chosen
+        chosen.pop("ood_weight", None)
+    return cls(**{name: chosen[name] for name in chosen if name in accepted or name not in _SIZES})
 
 
 def make_problem(cls, n_rows=300, seed=0):
@@ -93,6 +134,13 @@ def answers(model, X):
     return np.column_stack([prediction, *model.predict_uncertainty(X).values()])
 
 
+def assert_refused(model, X, y, message, **arguments):
+    with pytest.raises((TypeError, ValueError), match=message):
+        model.fit(X, y, **arguments)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
 def detection_auroc(model, familiar, unfamiliar, measure=None):
     """How well knowledge uncertainty tells the two apart."""
     scores = [model.predict_uncertainty(X, measure).knowledge for X in (familiar, unfamiliar)]
@@ -122,8 +170,9 @@ def _variant(cls, n_targets=1, **parameters):
 
 # A maker of a model and its problem, for each path through the heads and losses.
 TRAINING_VARIANTS = [
-    *(_variant(cls, ood_weight=weight) for cls in ESTIMATORS for weight in (0, 1)),
-    *(_variant(cls, n_targets=3, ood_weight=1) for cls in REGRESSORS),
+    *(_variant(cls, ood_weight=weight) for cls in INCREMENTAL for weight in (0, 1)),
+    *(_variant(cls, method=method) for cls in STUDENTS for method in ("distribution", "mean")),
+    *(_variant(cls, n_targets=3, ood_weight=1) for cls in _in_all([REGRESSORS, NETWORKS])),
     *(
         _variant(skprior.DirichletPriorNetworkClassifier, loss=loss)
         for loss in ("forward_kl", "nll_bound", "cross_entropy")

@@ -30,7 +30,7 @@ def test_a_search_under_joblibs_dask_back_end(client):
     scoring = {"nll": nll_scorer, "process": lambda *_: os.getpid()}
     for cls in ESTIMATORS:
         X, y = make_frame(cls, 300)
-        grid = {"dropout": [0.0, 0.3]}
+        grid = {"ood_guard": [False, True]}
         local = GridSearchCV(quick(cls), grid, scoring=scoring, refit="nll", cv=2)
         with joblib.parallel_config(backend="dask"):
             remote = clone(local).set_params(n_jobs=-1).fit(X, y).cv_results_

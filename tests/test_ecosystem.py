@@ -15,15 +15,16 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_valid
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from skprior import predict_uncertainty
+from skprior import DeepEnsembleRegressor, DirichletPriorNetworkClassifier, predict_uncertainty
 from skprior.datasets import make_heteroscedastic
 from skprior.metrics import nll_scorer
 from tests.support import (
-    ESTIMATORS,
+    NETWORKS,
+    REGRESSORS,
     answers,
-    every_classifier,
-    every_estimator,
-    every_regressor,
+    each,
+    each_classifier,
+    each_estimator,
     fitted_on_a_frame,
     make_frame,
     make_problem,
@@ -47,7 +48,7 @@ def scorer(routing):
     return nll_scorer.set_score_request(sample_weight=False) if routing else nll_scorer
 
 
-@every_estimator
+@each_estimator
 @pytest.mark.parametrize("output", ["default", "pandas", "sparse"])
 def test_a_pipeline_with_a_column_transformer(cls, routing, output):
     X, y = make_frame(cls)
@@ -72,7 +73,7 @@ def test_a_pipeline_with_a_column_transformer(cls, routing, output):
 
 
 def test_a_search_in_two_processes(routing):
-    for cls in ESTIMATORS:
+    for cls in (DirichletPriorNetworkClassifier, DeepEnsembleRegressor):
         (X, y), grid = make_frame(cls), {"learning_rate": [1e-6, 0.03]}
         serial, parallel = (
             GridSearchCV(quick(cls), grid, scoring=nll_scorer, cv=2, n_jobs=n_jobs).fit(X, y)
@@ -82,7 +83,7 @@ def test_a_search_in_two_processes(routing):
         assert_allclose(*(search.cv_results_["mean_test_score"] for search in (parallel, serial)))
 
 
-@every_estimator
+@each_estimator
 def test_cross_validation_passes_on_weights_and_groups(cls, routing):
     (X, y), groups = make_frame(cls), np.arange(600) // 4
     model = weighted(cls, routing).set_fit_request(groups=True) if routing else quick(cls)
@@ -102,7 +103,7 @@ def test_cross_validation_passes_on_weights_and_groups(cls, routing):
     assert result["test_score"][0] == nll_scorer(by_hand, X.iloc[test], y[test])
 
 
-@every_estimator
+@each(NETWORKS)
 def test_outliers_as_many_as_the_rows_are_transformed_in_cross_validation(cls):
     X, y = make_problem(cls)
     with sklearn.config_context(enable_metadata_routing=True):
@@ -115,7 +116,7 @@ def test_outliers_as_many_as_the_rows_are_transformed_in_cross_validation(cls):
     assert_array_equal(answers(fitted[-1], rows), answers(by_hand, rows))
 
 
-@every_classifier
+@each_classifier
 def test_calibrated_classifier_cv(cls, routing):
     (X, y), (X_test, y_test) = make_frame(cls), make_frame(cls, seed=1)
     model = CalibratedClassifierCV(weighted(cls, routing).set_params(max_epochs=60), cv=2)
@@ -123,7 +124,7 @@ def test_calibrated_classifier_cv(cls, routing):
     assert log_loss(y_test, model.predict_proba(X_test)) < 0.5
 
 
-@every_estimator
+@each_estimator
 def test_permutation_importance_finds_the_columns_that_matter(cls, routing):
     fit = fitted_on_a_frame(cls)
     result = permutation_importance(
@@ -132,7 +133,7 @@ def test_permutation_importance_finds_the_columns_that_matter(cls, routing):
     assert set(fit.X.columns[result.importances_mean.argsort()[-3:]]) == {"size", "colour", "day"}
 
 
-@every_regressor
+@each(NETWORKS, REGRESSORS)
 def test_mapies_conformal_intervals_follow_our_standard_deviations(cls):
     training, calibration, (X, y) = (make_heteroscedastic(1000, random_state=s) for s in range(3))
     model = quick(cls, max_epochs=30).fit(*training)
@@ -143,7 +144,7 @@ def test_mapies_conformal_intervals_follow_our_standard_deviations(cls):
     assert np.corrcoef(high - low, model.predict(X, return_std=True)[1])[0, 1] > 0.95
 
 
-@every_classifier
+@each_classifier
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")  # MAPIE tries an array
 def test_mapies_conformal_sets_cover_as_stated(cls):
     fit, calibration = fitted_on_a_frame(cls), make_frame(cls, seed=2)

@@ -25,7 +25,12 @@ from sklearn.preprocessing import (
 
 from skprior import NIWPriorNetworkRegressor, predict_distribution, predict_uncertainty
 from skprior.distributions import GaussianEnsemble
-from tests.support import every_estimator, every_regressor, make_problem, quick
+from tests.support import (
+    each_estimator,
+    each_regressor,
+    make_problem,
+    quick,
+)
 
 
 class UnitGaussian(RegressorMixin, BaseEstimator):
@@ -47,7 +52,7 @@ def through(centres, y=(0.2, 0.5, 0.7), **transform):
     return predict_distribution(model, centres)
 
 
-@every_estimator
+@each_estimator
 def test_reaches_through_nested_wrappers(cls):
     X, y = make_problem(cls)
     inner = make_pipeline(PCA(3), "passthrough", make_pipeline(quick(cls)))
@@ -61,7 +66,7 @@ def test_reaches_through_nested_wrappers(cls):
     assert_allclose(predict_distribution(frozen, X).uncertainty("epkl").total, expected.total)
 
 
-@every_regressor
+@each_regressor
 @pytest.mark.parametrize("n_outputs", [1, 2])
 @pytest.mark.parametrize("transformer", [None, StandardScaler(), MinMaxScaler()])
 def test_a_linear_target_transform_changes_nothing(cls, transformer, n_outputs):
@@ -154,7 +159,7 @@ def test_tied_values_of_a_quantile_transform_have_no_density():
         distribution.logpdf(1.0)
 
 
-@every_regressor
+@each_regressor
 @pytest.mark.parametrize(
     "transformer",
     [

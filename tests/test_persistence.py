@@ -18,7 +18,11 @@ from skprior.ood import CorruptionSampler
 from skprior.persistence import FORMAT_VERSION
 from tests.stored_models import write
 from tests.support import (
+    ESTIMATORS,
+    INCREMENTAL,
+    NETWORKS,
     answers,
+    each,
     every_estimator,
     fitted_on_a_frame,
     make_frame,
@@ -38,7 +42,7 @@ def through_joblib(model, path):
 
 def through_skops(model, path):
     skops.io.dump(model, path)
-    return skops.io.load(path, trusted=[f"skprior.{type(model).__name__}"])
+    return skops.io.load(path, trusted=[f"skprior.{cls.__name__}" for cls in ESTIMATORS])
 
 
 def modules_named(model):
@@ -71,7 +75,7 @@ class TestRoundTrip:
         loaded = round_trip(fit.model, tmp_path / "model")
         assert_array_equal(answers(loaded, X), answers(fit.model, X))
         assert loaded.get_params() == fit.model.get_params()
-        assert loaded.history_[:, "valid_nll"] == fit.model.history_[:, "valid_nll"]
+        assert getattr(loaded, "history_", None) == getattr(fit.model, "history_", None)
         assert_array_equal(loaded.feature_names_in_, fit.X.columns)
 
     def test_of_a_wide_model_whose_parameters_changed_after_fitting(
@@ -79,9 +83,12 @@ class TestRoundTrip:
     ):
         X, y = make_problem(cls)
         X = np.column_stack([X, np.random.default_rng(0).normal(size=(len(X), 140))])
-        model = (
-            quick(cls, dropout=0.1).fit(X, y).set_params(hidden_layer_sizes=(5, 5), device="cuda")
+        later = (
+            {"hidden_layer_sizes": (5, 5), "device": "cuda"}
+            if cls in NETWORKS
+            else {"kernel": "rbf"}
         )
+        model = quick(cls, dropout=0.1).fit(X, y).set_params(**later)
         loaded = round_trip(model, tmp_path / "model")
         for rows in (X, 2 * X.astype(np.float32)):
             assert_array_equal(answers(loaded, rows), answers(model, rows))
@@ -101,11 +108,14 @@ def test_the_state_names_only_public_classes(cls):
     assert modules_named(model) == {"skprior"}
     assert skops.io.get_untrusted_types(data=skops.io.dumps(model)) == [f"skprior.{cls.__name__}"]
 
+
+def test_parameters_add_only_their_own_classes():
+    model = quick(DeepEnsembleRegressor).fit(*make_problem(DeepEnsembleRegressor))
     model.set_params(ood_sampler=CorruptionSampler(noise=2), callbacks=[EarlyStopping()])
     assert modules_named(model) == {"skprior", "skprior.ood", "skorch.callbacks.training"}
 
 
-@every_estimator
+@each(INCREMENTAL)
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_the_state_has_no_training_rows_or_optimiser(cls, method):
     def stored(n_rows):
@@ -134,7 +144,7 @@ def test_ids_are_not_stored_when_rows_come_again_or_a_few_at_a_time():
 def test_a_newer_format_is_refused(cls, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("skprior.persistence._storable.FORMAT_VERSION", FORMAT_VERSION + 1)
-        stored = pickle.dumps(write.fit(cls))
+        stored = pickle.dumps(cls())
     with pytest.raises(ValueError, match=f"newer skprior, in format {FORMAT_VERSION + 1}.*Upgrade"):
         pickle.loads(stored)
 

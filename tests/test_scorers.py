@@ -14,12 +14,20 @@ from sklearn.preprocessing import StandardScaler
 
 from skprior import DeepEnsembleRegressor, NIWPriorNetworkRegressor
 from skprior.metrics import crps_scorer, nll_scorer
-from tests.support import every_classifier, every_estimator, every_regressor, make_problem, quick
+from tests.support import (
+    NETWORKS,
+    REGRESSORS,
+    each,
+    each_classifier,
+    each_regressor,
+    make_problem,
+    quick,
+)
 
 WEIGHTS = np.arange(300) % 3
 
 
-@every_classifier
+@each_classifier
 def test_nll_is_scikit_learns_log_loss(cls):
     X, codes = make_problem(cls)
     y = np.array(["z", "a", "m"])[codes]
@@ -39,7 +47,7 @@ def test_scores_of_a_gaussian_match_other_libraries():
     assert crps_scorer(model, X, y) == pytest.approx(-scoringrules.crps_normal(y, mean, std).mean())
 
 
-@every_regressor
+@each_regressor
 def test_no_target_dominates_crps(cls):
     X, y = make_problem(cls)
     y = np.column_stack([y, X[:, 0]])
@@ -47,14 +55,14 @@ def test_no_target_dominates_crps(cls):
     assert stretched == pytest.approx(plain, rel=1e-3)
 
 
-@every_estimator
+@each(NETWORKS)
 def test_a_search_by_nll_finds_the_better_candidate(cls):
     grid = {"learning_rate": [1e-6, 0.02]}
     search = GridSearchCV(quick(cls), grid, scoring=nll_scorer, cv=2, error_score="raise")
     assert search.fit(*make_problem(cls)).best_params_ == {"learning_rate": 0.02}
 
 
-@every_regressor
+@each(NETWORKS, REGRESSORS)
 def test_a_weighted_search_by_both_works_behind_a_log_transform(cls):
     X, y = make_problem(cls)
     search = GridSearchCV(

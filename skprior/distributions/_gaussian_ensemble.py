@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from scipy.optimize import elementwise
 from torch import Tensor
 
 from skprior.distributions._base import Array, Measure, as_tensor
+from skprior.distributions._mixture_quantiles import mixture_quantiles
 from skprior.distributions._quadrature import gaussian_nodes
 from skprior.distributions._regression import (
     PRIOR_MEAN_SPREAD,
@@ -22,8 +22,8 @@ from skprior.distributions._regression import (
 )
 from skprior.distributions.formulas import gaussian
 
-# Measures that compare every pair of components work through the rows in blocks of this size.
 _MOST_TARGETS_FOR_INFORMATION = 100
+# Measures that compare every pair of components work through the rows in blocks of this size.
 _BLOCK_ELEMENTS = 2**19
 
 
@@ -46,6 +46,9 @@ class GaussianEnsemble(RegressionDistribution):
         The prior's share of each row, from 0 to 1.
     target_mean, target_std : float or array-like of shape (n_outputs,), default=0 and 1
         The targets' own centre and spread, which place the prior.
+    knowledge_share : float or array-like of shape (n_rows[, n_outputs]), default=0
+        The share of each component's variance that is doubt about its mean, from 0 to below 1. It
+        is how a single member, such as a Gaussian process, has knowledge uncertainty.
 
     Examples
     --------
@@ -62,8 +65,9 @@ class GaussianEnsemble(RegressionDistribution):
     prior_weight: Array = field(default_factory=lambda: np.zeros(()))
     target_mean: Array = field(default_factory=lambda: np.zeros(()))
     target_std: Array = field(default_factory=lambda: np.ones(()))
+    knowledge_share: Array = field(default_factory=lambda: np.zeros(()))
 
-    _row_fields = ("loc", "scale", "logits", "prior_weight")
+    _row_fields = ("loc", "scale", "logits", "prior_weight", "knowledge_share")
 
     def __post_init__(self) -> None:
         shape = self._freeze("loc").shape
@@ -76,6 +80,9 @@ class GaussianEnsemble(RegressionDistribution):
         self._freeze("logits", shape[:3])
         self._freeze("target_mean", (k,))
         self._freeze_prior_weight()
+        share = self._freeze("knowledge_share", (shape[0], *shape[3:]))
+        if ((share < 0) | (share >= 1)).any():
+            raise ValueError("knowledge_share must be at least 0 and below 1.")
         if self.correlation is not None:
             matrix = self._freeze("correlation", (k, k))
             is_symmetric = np.allclose(matrix, matrix.T) and np.allclose(matrix.diagonal(), 1)
@@ -87,7 +94,9 @@ class GaussianEnsemble(RegressionDistribution):
         """Each member's own prediction, without the prior."""
         return tuple(
             GaussianEnsemble(
-                self.loc[:, [m]], self.scale[:, [m]], self.logits[:, [m]], self.correlation
+                *(values[:, [m]] for values in (self.loc, self.scale, self.logits)),
+                correlation=self.correlation,
+                knowledge_share=self.knowledge_share,
             )
             for m in range(self.loc.shape[1])
         )
@@ -114,6 +123,9 @@ class GaussianEnsemble(RegressionDistribution):
         shape = (*self.logits.shape, self._n_outputs)
         loc, scale = as_tensor(self.loc).view(shape), as_tensor(self.scale).view(shape)
         return as_tensor(self.logits).log_softmax(-1), loc, scale
+
+    def _knowledge_share(self) -> Tensor:
+        return as_tensor(self.knowledge_share).view(len(self), 1, self._n_outputs)
 
     def _pooled(self) -> tuple[Tensor, Tensor, Tensor]:
         """The targets' distribution as one mixture, the prior last: weights, means and scales."""
@@ -188,7 +200,7 @@ class GaussianEnsemble(RegressionDistribution):
     def _ppf(self, q: Array) -> Array:
         mixture = self._pooled()
         return self._in_blocks(
-            max(len(q), 1), lambda rows: _mixture_quantiles(q, *(part[rows] for part in mixture))
+            max(len(q), 1), lambda rows: mixture_quantiles(q, *(part[rows] for part in mixture))
         )
 
     def _sample(self, size: int, rng: np.random.Generator) -> Array:
@@ -208,11 +220,15 @@ class GaussianEnsemble(RegressionDistribution):
         member_means = gaussian.mixture_mean(weight, loc)
         mean = torch.lerp(member_means.mean(1), as_tensor(self.target_mean), share)
 
-        noise = gaussian.mixture_variance(weight, loc, scale).mean(1)
-        data = torch.lerp(noise, self._prior_scale(PRIOR_NOISE).square(), share)
+        noise = gaussian.mixture_variance(weight, loc, scale)
+        doubt = (member_means - mean.unsqueeze(1)).square()
+        if self.knowledge_share.any():
+            own_doubt = gaussian.variance_of_mean(weight, scale, self._knowledge_share())
+            noise, doubt = noise - own_doubt, doubt + own_doubt
+        data = torch.lerp(noise.mean(1), self._prior_scale(PRIOR_NOISE).square(), share)
         prior_offset = as_tensor(self.target_mean) - mean
         knowledge = torch.lerp(
-            (member_means - mean.unsqueeze(1)).square().mean(1),
+            doubt.mean(1),
             prior_offset.square() + self._prior_scale(PRIOR_MEAN_SPREAD).square(),
             share,
         )
@@ -229,48 +245,41 @@ class GaussianEnsemble(RegressionDistribution):
         return data.copy(), total - data
 
     def _information(self, measure: Measure) -> Tensor:
-        """Data and total uncertainty side by side, from nodes placed in every component."""
+        """Data and total uncertainty side by side."""
+        share, known = self._knowledge_share(), self
+        y, mass = self._nodes()
+        if share.any():  # what each member would be, if it knew its means
+            narrowed = self.scale * np.sqrt(1 - self.knowledge_share)[:, None, None]
+            known = replace(self, scale=narrowed, knowledge_share=np.zeros(()))
+        log_density = known._source_log_densities(known._nodes()[0] if share.any() else y)
+        data = known._mean_entropy(log_density.unflatten(1, mass.shape[1:]), mass)
+
+        if share.any():
+            log_density = (self if measure == "entropy" else known)._source_log_densities(y)
+        source_weight = self._source_weights().unsqueeze(1)
+        if measure == "entropy":
+            pooled = (log_density + source_weight.log()).logsumexp(2)
+        else:  # the log density under an independent draw, which is not that at the draws' mean
+            log_density -= (share / (1 - share)).sum(2, keepdim=True) / 2
+            centre, spread = as_tensor(self.target_mean), self._prior_scale(PRIOR_MEAN_SPREAD)
+            noise = self._prior_scale(PRIOR_NOISE)
+            log_density[..., -1] = gaussian.expected_log_density(centre, spread, y, noise)
+            pooled = (log_density * source_weight).sum(2)
+        return torch.stack([data, -(mass.flatten(1) * pooled).sum(1)], 1)
+
+    def _nodes(self) -> tuple[Tensor, Tensor]:
+        """Values of y placed in every component, and their mass by component and node."""
         nodes, node_weight = map(as_tensor, gaussian_nodes(self._n_outputs))
         weight, loc, scale = self._pooled()
-        y = loc.unsqueeze(2) + scale.unsqueeze(2) * (
-            nodes @ torch.linalg.cholesky(self._correlations()).mT
-        )
-        mass = weight.unsqueeze(2) * node_weight
-        log_density = self._source_log_densities(y.flatten(1, 2)).unflatten(1, mass.shape[1:])
-        source_weight = self._source_weights()[:, None, None]
+        correlated = nodes @ torch.linalg.cholesky(self._correlations()).mT
+        y = loc.unsqueeze(2) + scale.unsqueeze(2) * correlated
+        return y.flatten(1, 2), weight.unsqueeze(2) * node_weight
 
+    def _mean_entropy(self, log_density: Tensor, mass: Tensor) -> Tensor:
+        """Given each source's log density at each component's nodes."""
         noise, centre = self._prior_scale(PRIOR_NOISE), as_tensor(self.target_mean)
-        components = torch.arange(weight.shape[1] - 1)
+        components = torch.arange(mass.shape[1] - 1)
         under_own_member = log_density[:, components, :, components // self.loc.shape[2]]
-        data = -(mass[:, :-1] * under_own_member.transpose(0, 1)).sum((1, 2))
-        data -= weight[:, -1] * gaussian.expected_log_density(centre, noise, centre, noise)
-
-        if measure == "entropy":
-            pooled = (log_density + source_weight.log()).logsumexp(3)
-        else:  # the log density under an independent draw, which for the prior is not its mean
-            spread = self._prior_scale(PRIOR_MEAN_SPREAD)
-            log_density[..., -1] = gaussian.expected_log_density(centre, spread, y, noise)
-            pooled = (log_density * source_weight).sum(3)
-        return torch.stack([data, -(mass * pooled).sum((1, 2))], 1)
-
-
-def _mixture_quantiles(q: Array, weight: Tensor, loc: Tensor, scale: Tensor) -> Tensor:
-    """Invert each target's distribution function, giving (n_rows, n_outputs, n_quantiles)."""
-    # Standardised, so that one tolerance suits any units.
-    mean = gaussian.mixture_mean(weight, loc).unsqueeze(1)
-    std = gaussian.mixture_variance(weight, loc, scale).sqrt().unsqueeze(1)
-    loc, scale = (loc - mean) / std, scale / std
-
-    def excess(z: Array, level: Array, row: Array, target: Array) -> Array:
-        rows, targets = as_tensor(row).long(), as_tensor(target).long()
-        marginal = (values[rows, :, targets].unsqueeze(-1) for values in (loc, scale))
-        cdf = gaussian.mixture_cdf(as_tensor(z).unsqueeze(-1), weight[rows], *marginal)
-        return cdf.squeeze(-1).numpy() - level
-
-    row, target, _ = np.indices((len(loc), loc.shape[2], 1), sparse=True)
-    # Cantelli's inequality brackets the quantile of any standardised distribution.
-    bracket = (-np.sqrt(1 / q), np.sqrt(1 / (1 - q)))
-    root = elementwise.find_root(
-        excess, bracket, args=(q, row, target), tolerances={"xatol": 1e-11}
-    )
-    return mean.mT + std.mT * as_tensor(root.x)
+        of_members = -(mass[:, :-1] * under_own_member.transpose(0, 1)).sum((1, 2))
+        of_prior = -gaussian.expected_log_density(centre, noise, centre, noise)
+        return of_members + as_tensor(self.prior_weight) * of_prior

@@ -6,7 +6,8 @@ from typing import Literal
 from torch import Tensor
 
 from skprior.estimators._checks import check_choice, check_count, check_number, is_auto
-from skprior.estimators._parameters import Auto, Recipe
+from skprior.estimators._network_parameters import Recipe
+from skprior.estimators._parameters import Auto
 from skprior.estimators._tasks import NetworkClassifier
 from skprior.nn import losses
 from skprior.nn.heads import DirichletHead
@@ -37,11 +38,17 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
     target_concentration : float or "auto", default="auto"
         The evidence that a familiar row carries. "auto" is 50 for each class, and more for a large
         or tiny table or a rare class.
-    n_branches : int, default=4
+    n_branches : int or "auto", default="auto"
         Narrow branches side by side, whose concentrations are averaged. Each holds out different
-        rows, so the network learns from all of them. 1 gives the thesis's plain network.
+        rows, so the network learns from all of them. 1 gives the thesis's plain network. "auto" is
+        4, or 1 with another ``backbone``.
+    backbone : {"mlp", "cnn"}, torch.nn.Module or callable, default="mlp"
+        What reads X before the hidden layers: nothing, a small CNN for images, copies of your
+        module, or what your function makes.
+    augmentation : {"shift", "flip"}, list of them or None, default=None
+        Random changes to each training image: by up to a twelfth of its side, or left to right.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        Units in each hidden layer of a branch. "auto" is (64, 64).
+        Units in each layer of a branch. "auto" is (64, 64), or (128,) after a backbone.
     feature_embedding : {"auto", "periodic", None}, default="auto"
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.05
@@ -105,7 +112,7 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
 
     loss: Literal["reverse_kl", "forward_kl", "nll_bound", "cross_entropy"] = "reverse_kl"
     target_concentration: float | Auto = "auto"
-    n_branches: int = 4
+    n_branches: int | Auto = "auto"
     dropout: float = 0.05
     learning_rate: float = 0.035
     weight_decay: float = 0.2
@@ -115,11 +122,14 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("loss", self.loss, list(_LOSSES))
-        check_count("n_branches", self.n_branches)
+        if not is_auto(self.n_branches):
+            check_count("n_branches", self.n_branches)
         if not is_auto(self.target_concentration):
             check_number("target_concentration", self.target_concentration)
 
-    def _member_count(self) -> int:
+    def _network_count(self) -> int:
+        if self.n_branches == "auto":
+            return 4 if self.backbone == "mlp" else 1
         return int(self.n_branches)
 
     def _usual_outlier_weight(self) -> float:

@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass
 
-from skprior.estimators._parameters import Recipe
-from skprior.estimators._tasks import NetworkClassifier, NetworkEnsemble
-from skprior.nn.heads import CategoricalHead
-from skprior.nn.losses import CrossEntropy
-from skprior.training import Rows
+from skprior.estimators._members import SeparateNetworks, SoftmaxMembers
+from skprior.estimators._network_parameters import Recipe
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class DeepEnsembleClassifier(NetworkClassifier, NetworkEnsemble):
+class DeepEnsembleClassifier(SeparateNetworks, SoftmaxMembers):
     """Several softmax networks, whose disagreement is knowledge uncertainty.
 
     The members train as one batched module, and each stops on its own held-out rows.
@@ -22,8 +19,13 @@ class DeepEnsembleClassifier(NetworkClassifier, NetworkEnsemble):
         Number of networks. One, with ``ood_guard=False``, is a plain softmax network.
     bootstrap : bool, default=False
         Train each member on its own resample of the rows.
+    backbone : {"mlp", "cnn"}, torch.nn.Module or callable, default="mlp"
+        What reads X before the hidden layers: nothing, a small CNN for images, copies of your
+        module, or what your function makes.
+    augmentation : {"shift", "flip"}, list of them or None, default=None
+        Random changes to each training image: by up to a twelfth of its side, or left to right.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        Units in each hidden layer. "auto" is (128, 128).
+        Units in each hidden layer. "auto" is (128, 128), or (128,) after a backbone.
     feature_embedding : {"auto", "periodic", None}, default="auto"
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.05
@@ -85,7 +87,3 @@ class DeepEnsembleClassifier(NetworkClassifier, NetworkEnsemble):
     weight_decay: float = 0.2
 
     _recipe = Recipe((128, 128), frequency_scale=0.3, n_steps=500, batch_size=80)
-
-    def _make_head_and_loss(self, rows: Rows) -> tuple[CategoricalHead, CrossEntropy]:
-        head = CategoricalHead(self._class_frequencies(rows))
-        return head, CrossEntropy(classifies_outliers=self.ood_guard)

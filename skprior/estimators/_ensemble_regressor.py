@@ -2,16 +2,12 @@
 
 from dataclasses import dataclass
 
-from skprior.estimators._checks import check_count
-from skprior.estimators._parameters import Recipe
-from skprior.estimators._tasks import NetworkEnsemble, NetworkRegressor
-from skprior.nn.heads import GaussianMixtureHead
-from skprior.nn.losses import MixtureLikelihood
-from skprior.training import Rows
+from skprior.estimators._members import MixtureMembers, SeparateNetworks
+from skprior.estimators._network_parameters import Recipe
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class DeepEnsembleRegressor(NetworkRegressor, NetworkEnsemble):
+class DeepEnsembleRegressor(SeparateNetworks, MixtureMembers):
     """Several mixture density networks, whose disagreement is knowledge uncertainty.
 
     The members train as one batched module, and each stops on its own held-out rows.
@@ -28,8 +24,13 @@ class DeepEnsembleRegressor(NetworkRegressor, NetworkEnsemble):
         Number of networks. One, with ``ood_guard=False``, is a plain density network.
     bootstrap : bool, default=False
         Train each member on its own resample of the rows.
+    backbone : {"mlp", "cnn"}, torch.nn.Module or callable, default="mlp"
+        What reads X before the hidden layers: nothing, a small CNN for images, copies of your
+        module, or what your function makes.
+    augmentation : {"shift", "flip"}, list of them or None, default=None
+        Random changes to each training image: by up to a twelfth of its side, or left to right.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        Units in each hidden layer. "auto" is (64, 64, 64).
+        Units in each hidden layer. "auto" is (64, 64, 64), or (128,) after a backbone.
     feature_embedding : {"auto", "periodic", None}, default="auto"
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.0
@@ -86,15 +87,6 @@ class DeepEnsembleRegressor(NetworkRegressor, NetworkEnsemble):
     array([0.1])
     """
 
-    n_components: int = 3
     learning_rate: float = 0.025
 
     _recipe = Recipe((64, 64, 64), frequency_scale=1.2, n_steps=400, batch_size=128)
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_count("n_components", self.n_components)
-
-    def _make_head_and_loss(self, rows: Rows) -> tuple[GaussianMixtureHead, MixtureLikelihood]:
-        head = GaussianMixtureHead(int(self.n_components), self._scale_floor(), self._target_shape)
-        return head, MixtureLikelihood(classifies_outliers=self.ood_guard)

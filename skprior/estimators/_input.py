@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skprior.estimators._checks import is_auto
-from skprior.preprocessing import Table, TableReader, as_array, checked, hash_labels
+from skprior.preprocessing import Table, TableReader, as_array, as_images, checked, hash_labels
 from skprior.preprocessing._cells import is_missing
 
 _FEW_CELLS = 10_000
@@ -30,9 +30,9 @@ class FitArguments(NamedTuple):
     y: ArrayLike
     sample_weight: ArrayLike | None
     groups: ArrayLike | None
-    X_val: Any
-    y_val: ArrayLike | None
-    X_ood: Any
+    X_val: Any = None
+    y_val: ArrayLike | None = None
+    X_ood: Any = None
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,11 @@ def check_fit_input(
 
     With no ``reader`` of an earlier fit, X's columns are recorded on ``estimator``.
     """
-    X = checked(given.X)
-    validate_data(estimator, given.X, given.y, reset=reader is None, skip_check_array=True)
-    if X.shape[1] > _MOST_COLUMNS:
-        raise ValueError(
-            f"X may have at most {_MOST_COLUMNS:,} columns; got {X.shape[1]:,}. Reduce them first, "
-            "for instance with TruncatedSVD."
-        )
     fewest_rows = _FEWEST_ROWS if reader is None else 1
     if reader is None:
-        names = getattr(estimator, "feature_names_in_", None)
-        reader = TableReader.fit(X, names, finds_identifiers=is_auto(estimator.ood_ignore))
+        X, reader = _first_table(estimator, given)
     else:
+        X = _with_same_columns(estimator, given.X, reader, given.y)
         reader.check_can_learn_from(X)
     table = reader.read(X)
     y, weights = _targets(estimator, given.y, table), _weights(given.sample_weight, len(table))
@@ -88,14 +81,14 @@ def check_fit_input(
     if (given.X_val is None) != (given.y_val is None):
         raise ValueError("X_val and y_val must be given together.")
     if given.X_val is not None:
-        with _blaming("X_val or y_val"):
-            X_val = reader.read(_with_same_columns(estimator, given.X_val))
+        with blaming("X_val or y_val"):
+            X_val = read_like_training(estimator, given.X_val, reader)
             y_val = _targets(estimator, given.y_val, X_val)
             if y_val[:1].size != y[:1].size:
                 raise ValueError(f"y has shape {y.shape} and y_val {y_val.shape}.")
     if given.X_ood is not None:
-        with _blaming("X_ood"):
-            X_ood = reader.read(_with_same_columns(estimator, given.X_ood))
+        with blaming("X_ood"):
+            X_ood = read_like_training(estimator, given.X_ood, reader)
     return FitInput(reader, table, y, weights, groups, X_val, y_val, X_ood)
 
 
@@ -107,16 +100,45 @@ def check_predict_input(estimator: BaseEstimator, X: Any) -> Any:
         and X.dtype.kind == "f"
         and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
         and not hasattr(estimator, "feature_names_in_")
+        and estimator._reader.image_shape is None
         and 0 < X.size < _FEW_CELLS
     ):
         return X
     check_is_fitted(estimator)
-    return _with_same_columns(estimator, X)
+    return _with_same_columns(estimator, X, estimator._reader)
 
 
-def _with_same_columns(estimator: BaseEstimator, X: Any) -> Any:
+def read_like_training(estimator: BaseEstimator, X: Any, reader: TableReader) -> Table:
+    """The cells of more rows, which must have the columns that ``estimator`` was given."""
+    return reader.read(_with_same_columns(estimator, X, reader))
+
+
+def _first_table(estimator: BaseEstimator, given: FitArguments) -> tuple[Any, TableReader]:
+    """X, `checked`, and a reader of it. Images become a table of their pixels."""
+    X, image_shape = given.X, None
+    if estimator._expects_images(X):
+        images = as_images(X)
+        X, image_shape = images.reshape(len(images), -1), images.shape[1:]
     table = checked(X)
-    validate_data(estimator, X, reset=False, skip_check_array=True)
+    validate_data(estimator, X, given.y, skip_check_array=True)
+    if image_shape is None and table.shape[1] > _MOST_COLUMNS:
+        raise ValueError(
+            f"X may have at most {_MOST_COLUMNS:,} columns; got {table.shape[1]:,}. Reduce them "
+            "first, for instance with TruncatedSVD."
+        )
+    names = getattr(estimator, "feature_names_in_", None)
+    reader = TableReader.fit(table, names, finds_identifiers=is_auto(estimator.ood_ignore))
+    return table, replace(reader, image_shape=image_shape)
+
+
+def _with_same_columns(
+    estimator: BaseEstimator, X: Any, reader: TableReader, y: Any = "no_validation"
+) -> Any:
+    if reader.image_shape is not None:
+        images = as_images(X, reader.image_shape)
+        X = images.reshape(len(images), -1)
+    table = checked(X)
+    validate_data(estimator, X, y, reset=False, skip_check_array=True)
     return table
 
 
@@ -127,7 +149,7 @@ def _targets(estimator: BaseEstimator, y: Any, table: Table) -> NDArray:
             f"y must not hold dates or durations; got {y.dtype}. Convert it to numbers."
         )
     if not is_classifier(estimator):
-        with _blaming("y"):
+        with blaming("y"):
             return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
     y = column_or_1d(y, warn=True)
     assert_all_finite(y, input_name="y")
@@ -139,7 +161,7 @@ def _complete(values: Any, name: str, table: Table) -> NDArray:
     """One value for each row, none of them missing, as the plainest array that holds them."""
     series = nw.from_native(values, series_only=True, pass_through=True)
     is_text = isinstance(values, np.ndarray) and values.dtype.kind == "U"
-    with _blaming(name):
+    with blaming(name):
         if isinstance(series, nw.Series):
             values = series.to_numpy()  # scikit-learn makes floats of pandas' nullable types
         array = values if is_text else as_array(values, ensure_2d=False)
@@ -154,7 +176,7 @@ def _complete(values: Any, name: str, table: Table) -> NDArray:
 def _weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
     if sample_weight is None:
         return np.ones(n_rows)
-    with _blaming("sample_weight"):
+    with blaming("sample_weight"):
         weights = np.asarray(sample_weight, dtype=np.float64)
         assert_all_finite(weights)
     if weights.shape != (n_rows,):
@@ -168,12 +190,12 @@ def _weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64
 
 def _groups(groups: ArrayLike, table: Table) -> NDArray[np.float64]:
     labels = _complete(groups, "groups", table)
-    with _blaming("groups"):
+    with blaming("groups"):
         return hash_labels(column_or_1d(labels))
 
 
 @contextmanager
-def _blaming(argument: str) -> Iterator[None]:
+def blaming(argument: str) -> Iterator[None]:
     """scikit-learn's messages call every table X."""
     try:
         yield

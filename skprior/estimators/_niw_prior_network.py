@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from skprior.estimators._checks import check_number
-from skprior.estimators._parameters import Recipe
+from skprior.estimators._network_parameters import Recipe
 from skprior.estimators._tasks import NetworkRegressor
 from skprior.nn.heads import NIWHead
 from skprior.nn.losses import NIWReverseKL
@@ -24,8 +24,13 @@ class NIWPriorNetworkRegressor(NetworkRegressor):
     ----------
     target_concentration : float, default=100.0
         The evidence that a familiar row carries, in observations: ``kappa`` for such a row.
+    backbone : {"mlp", "cnn"}, torch.nn.Module or callable, default="mlp"
+        What reads X before the hidden layers: nothing, a small CNN for images, copies of your
+        module, or what your function makes.
+    augmentation : {"shift", "flip"}, list of them or None, default=None
+        Random changes to each training image: by up to a twelfth of its side, or left to right.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        Units in each hidden layer. "auto" is (64, 64, 64).
+        Units in each hidden layer. "auto" is (64, 64, 64), or (128,) after a backbone.
     feature_embedding : {"auto", "periodic", None}, default="auto"
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.0

@@ -7,9 +7,7 @@ import torch
 from torch import Tensor
 
 from skprior.estimators._input import FitInput
-from skprior.estimators._parameters import Progress
-from skprior.nn import Network
-from skprior.nn._tiles import in_blocks
+from skprior.estimators._network_parameters import Progress
 from skprior.ood._familiarity import Familiarity
 from skprior.preprocessing import RowFeatures
 from skprior.training import Split
@@ -40,6 +38,8 @@ def fixed_settings(estimator: Any, data: FitInput) -> dict[str, str]:
     """What must stay the same for training to resume, as text."""
     names = (name for name in _FIXED_PARAMETERS if hasattr(estimator, name))
     settings = {name: np.array(getattr(estimator, name), object).ravel().tolist() for name in names}
+    # A function's own text has its address, which changes when it is loaded.
+    settings["backbone"] = [getattr(estimator.backbone, "__name__", estimator.backbone)]
     uses = {"the use of groups": data.groups, "the use of X_val": data.X_val}
     return {name: " ".join(map(str, value)) for name, value in settings.items()} | {
         name: str(value is not None) for name, value in uses.items()
@@ -58,21 +58,16 @@ def can_judge(progress: Progress, split: Split, data: FitInput) -> bool:
 
 
 def imagine_forgotten_rows(
-    before: Familiarity, now: Familiarity, at_hand: RowFeatures, rng: np.random.Generator
+    before: Familiarity | None, now: Familiarity, at_hand: RowFeatures, rng: np.random.Generator
 ) -> Tensor | None:
     """Features that were familiar before, and that the rows at hand do not cover, if any.
 
     The earlier rows are gone. Training on what the model predicts here keeps what it knew of them.
     """
+    if before is None or before.view is not None:  # images cannot be drawn from their statistics
+        return None
     n_draws = min(_MOST_IMAGINED, at_hand.affordable(_MOST_IMAGINED_CELLS))
     draws = before.sample(at_hand, n_draws, rng)
     was, is_now = (model.novelty_and_overshoot(draws)[0] for model in (before, now))
     is_forgotten = (was < 1) & (is_now > 1)
     return draws[torch.from_numpy(is_forgotten)] if is_forgotten.mean() > _LEAST_FORGOTTEN else None
-
-
-@torch.no_grad()
-def unguarded_distribution(network: Network, features: Tensor) -> Any:
-    """Of the class codes or the standardised targets."""
-    outputs = network.outputs_for(in_blocks(features, network.block_rows))
-    return network.distribution(outputs, np.zeros(len(features)))

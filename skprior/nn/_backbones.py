@@ -8,18 +8,22 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from skprior.nn._layers import Dropout, Linear, PeriodicEmbedding, SiLU
+from skprior.nn._layers import Dropout, Linear, PeriodicEmbedding, SiLU, dropout_masks
 
 
 @dataclass(frozen=True)
 class MLPShape:
-    """The first ``n_embedded`` features each get ``n_cosines`` learned cosines."""
+    """The first ``n_embedded`` features each get ``n_cosines`` learned cosines.
+
+    With ``n_masks``, the one member predicts as that many, each under a fixed dropout mask.
+    """
 
     n_members: int
     n_features: int
     hidden_layer_sizes: tuple[int, ...]
     n_embedded: int
     n_cosines: int
+    n_masks: int
 
 
 class MLP(nn.Module):
@@ -32,6 +36,8 @@ class MLP(nn.Module):
     widest : int
         Width of the widest layer, which sets how many rows fit in the processor's cache.
     """
+
+    masks: Tensor
 
     def __init__(
         self,
@@ -53,6 +59,8 @@ class MLP(nn.Module):
             self.layers.extend([Linear(n_members, n_in, n_out, generator), SiLU()])
             if dropout:
                 self.layers.append(Dropout(dropout, generator))
+        masks = dropout_masks(shape.n_masks, sum(widths[1:]), dropout, generator)
+        self.register_buffer("masks", masks)
 
     def spread_features(self, n_features: int, positions: NDArray[np.intp]) -> None:
         """Take ``n_features``, with the present ones at ``positions``. The others get no weight."""
@@ -65,3 +73,10 @@ class MLP(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layers(x.mT).mT
+
+    def under_masks(self, x: Tensor) -> Tensor:
+        """The one member's features under each mask. All the masks share its first layer's work."""
+        masks, x = iter(self.masks.to(x.dtype).split(self.shape.hidden_layer_sizes, 1)), x.mT
+        for layer in self.layers:
+            x = layer(x) * next(masks) if isinstance(layer, SiLU) else layer(x)
+        return x.mT

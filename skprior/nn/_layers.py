@@ -74,6 +74,17 @@ class PeriodicEmbedding(nn.Module):
         return torch.cat([x.squeeze(1), (self.amplitude * cosines).flatten(1, 2)], dim=1)
 
 
+def dropout_masks(n_masks: int, width: int, rate: float, generator: torch.Generator) -> Tensor:
+    """Of shape ``(n_masks, width, 1)``, and scaled as `Dropout` scales.
+
+    Every unit is dropped about equally often, so a few masks stand in for many random ones.
+    """
+    if not n_masks:
+        return torch.empty(0, width, 1, dtype=torch.float32)
+    draws = torch.rand(1 + n_masks, width, 1, dtype=torch.float32, generator=generator)
+    return ((draws[1:].argsort(0) + draws[0]) / n_masks).ge_(rate).div_(1 - rate)
+
+
 class Dropout(nn.Module):
     """Dropout with its own random stream.
 

@@ -11,37 +11,50 @@ from torch import Tensor, nn
 from skprior.distributions import Distribution
 from skprior.nn._backbones import MLP
 from skprior.nn._layers import Linear
-from skprior.nn._tiles import rows_per_block, tiled
+from skprior.nn._stem import Stem
+from skprior.nn._tiles import in_blocks, rows_per_block, tiled
 from skprior.nn.heads import Head, RegressionHead, Widening
 
 
 class Network(nn.Module):
-    """All the members of a model, as one module. Every parameter leads with the member axis.
+    """All the members of a model, as one module.
 
     Calling it gives raw outputs, which ``head`` reads as a distribution once they are adjusted by
-    `widening`.
+    `widening`. Every parameter outside the ``stem`` leads with the member axis.
+
+    Attributes
+    ----------
+    n_trained : int
+        How many sets of weights there are, which is the member axis in training.
+    n_members : int
+        The member axis in prediction. It is larger under MC dropout.
     """
 
     member_widening: Tensor
     ensemble_widening: Tensor
     is_resumed = False
 
-    def __init__(self, backbone: MLP, head: Head, generator: torch.Generator) -> None:
+    def __init__(
+        self, backbone: MLP, head: Head, generator: torch.Generator, stem: Stem | None
+    ) -> None:
         super().__init__()
-        self.n_members = backbone.shape.n_members
+        self.n_trained = backbone.shape.n_members
+        self.n_members = backbone.shape.n_masks or self.n_trained
+        self.stem = stem
         self.backbone = backbone
         self.head = head
         # Small weights, so that training starts from the head's chosen first guess.
         bias = head.initial_outputs()
-        self.output = Linear(self.n_members, backbone.n_outputs, len(bias), generator, gain=0.1)
+        self.output = Linear(self.n_trained, backbone.n_outputs, len(bias), generator, gain=0.1)
         self.output.bias.data.copy_(bias.unsqueeze(1))
         zeros = self.output.bias.new_zeros
         self.register_buffer("member_widening", zeros(self.n_members, 1, head.n_widths))
         self.register_buffer("ensemble_widening", zeros(head.n_widths))
-        self.block_rows = rows_per_block(self.n_members * max(backbone.widest, len(bias)))
+        widest = max(backbone.widest, len(bias), 0 if stem is None else stem.n_inputs)
+        self.block_rows = rows_per_block(self.n_members * widest)
 
     def forward(self, features: Tensor) -> Tensor:
-        return self._read(self.backbone(features))
+        return self._read(self.backbone(features if self.stem is None else self.stem(features)))
 
     def _read(self, hidden: Tensor) -> Tensor:
         return self.output(hidden.mT).mT
@@ -56,8 +69,15 @@ class Network(nn.Module):
 
         A single network has tiles of the rows where the members would be.
         """
-        stacked = tiled(rows) if self.n_members == 1 else rows.expand(self.n_members, -1, -1)
-        hidden = self.backbone(stacked)
+        stem, backbone = self.stem, self.backbone
+        if stem is None and self.n_members == 1:
+            stacked = tiled(rows)
+        else:
+            stacked = rows.expand(self.n_trained, -1, -1)
+            stacked = stacked if stem is None else stem(stacked)
+        hidden = (
+            backbone.under_masks(stacked) if self.n_members > self.n_trained else backbone(stacked)
+        )
         return hidden, self._read(hidden)
 
     def join(self, outputs: Sequence[Tensor]) -> Tensor:
@@ -69,22 +89,34 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def outputs_for(self, blocks: Iterable[Tensor]) -> Tensor:
-        """Every member's outputs for several blocks of rows."""
-        return self.join([self.activations(block)[1] for block in blocks])
+        """Every member's outputs for several blocks of rows, of any size."""
+        parts = (part for block in blocks for part in in_blocks(block, self.block_rows))
+        return self.join([self.activations(part)[1] for part in parts])
 
-    def distribution(self, outputs: Tensor, prior_weight: NDArray) -> Distribution:
+    def distribution(self, outputs: Tensor, prior_weight: NDArray | None = None) -> Distribution:
         """The calibrated prediction for all the members' outputs, mixed with the prior."""
+        prior_weight = np.zeros(outputs.shape[1]) if prior_weight is None else prior_weight
         return self.head.distribution(self.head(outputs.double(), self.widening), prior_weight)
 
     def take_over(self, earlier: "Network") -> None:
-        """Copy what a network of the same shape has learned."""
+        """Copy what a network of the same shape has learned, beyond its stem."""
         self.load_arrays(earlier.arrays())
         self.is_resumed = True
+
+    def copy_of_stem(self) -> Stem | None:
+        """For a network that goes on from this one."""
+        return copy.deepcopy(self.stem)
 
     def with_features(self, n_features: int, positions: NDArray[np.intp]) -> "Network":
         """A copy that reads its features at ``positions`` among more, and ignores the others."""
         network = copy.deepcopy(self)
-        network.backbone.spread_features(n_features, positions)
+        if self.stem is None:
+            network.backbone.spread_features(n_features, positions)
+        elif n_features != self.stem.n_inputs:
+            raise ValueError(
+                "These rows bring new labels or a column's first gap, which need more features "
+                "than your backbone takes. Fit afresh, on rows that include them."
+            )
         return network
 
     def rescale_targets(self, scale: NDArray, shift: NDArray) -> None:
@@ -95,8 +127,16 @@ class Network(nn.Module):
         self.output.bias.data.mul_(gain.unsqueeze(1)).add_(offset.unsqueeze(1))
         self.head.scale_floor = self.head.scale_floor * torch.tensor(scale)
 
+    def trained_state(self) -> list[list[Tensor]]:
+        """For each set of weights, views of all that training changes."""
+        return [
+            [weight.detach()[member] for weight in self._batched_weights()]
+            + [own.detach() for own in (self.stem.learned(member) if self.stem else ())]
+            for member in range(self.n_trained)
+        ]
+
     def arrays(self) -> list[NDArray]:
-        """All that training and calibration set: weights in the layers' order, then the rest."""
+        """All that fitting set beyond the stem: weights in the layers' order, then the rest."""
         return [values.detach().numpy() for values in self._learned()]
 
     def load_arrays(self, arrays: Sequence[NDArray]) -> None:
@@ -104,9 +144,13 @@ class Network(nn.Module):
         for values, array in zip(self._learned(), arrays, strict=True):
             values.data = torch.tensor(array).view_as(values)
 
+    def _batched_weights(self) -> list[Tensor]:
+        return [*self.backbone.parameters(), *self.output.parameters()]
+
     def _learned(self) -> list[Tensor]:
         return [
-            *self.parameters(),
+            *self._batched_weights(),
+            self.backbone.masks,
             self.member_widening,
             self.ensemble_widening,
             *self.head.learned(),

@@ -13,7 +13,7 @@ from torch import Tensor
 from skprior.distributions._normal_inverse_wishart import standard_prior
 from skprior.distributions._regression import PRIOR_STD
 from skprior.distributions.formulas import dirichlet, gaussian, niw
-from skprior.nn.heads import DirichletOutput, Mixture
+from skprior.nn.heads import DirichletOutput, Mixture, StudentHead
 
 
 class Targets(NamedTuple):
@@ -129,3 +129,13 @@ class NIWReverseKL(Loss):
         scatter_tril = (1 - is_data)[..., None, None] * prior.scatter_tril
         target = niw.Parameters(y, scatter_tril, prior.kappa + evidence, prior.nu + evidence)
         return niw.reverse_kl(parameters, target) / self.beta
+
+
+@dataclass
+class Imitating(Loss):
+    """A student is trained on what it is judged by: how far it is from its teacher."""
+
+    head: StudentHead
+
+    def __call__(self, parameters: Any, targets: Targets) -> Tensor:
+        return self.head.held_out_loss(parameters, targets.y, targets.y.shape[1])

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from skprior.nn import ImageShape
 from skprior.ood._clusters import representative_rows
+from skprior.ood._image_statistics import ImageView
 from skprior.ood._scores import Cells, Extent
 from skprior.preprocessing import RowFeatures
 from skprior.preprocessing._scaler import compressed, uncompressed
@@ -35,7 +37,7 @@ class Familiarity:
     """A model of the training features, with thresholds set on rows that it had not seen.
 
     Both of its scores grow in every direction, to far beyond their thresholds. That is what
-    guarantees that a distant row gets the prior.
+    guarantees that a distant row gets the prior. With a ``view``, it models that of each image.
     """
 
     columns: Tensor
@@ -45,6 +47,7 @@ class Familiarity:
     edge_score: float
     edge_overshoot: float
     n_rows: int
+    view: ImageView | None = None
 
     @classmethod
     def fit(
@@ -88,8 +91,24 @@ class Familiarity:
             n_rows=len(rows),
         )
 
+    @classmethod
+    def of_images(
+        cls,
+        rows: RowFeatures,
+        image_shape: ImageShape,
+        strata: NDArray,
+        groups: NDArray,
+        rng: np.random.Generator,
+    ) -> Familiarity:
+        """As `fit`, for pixels."""
+        view, seen = ImageView.fit(rows, image_shape)
+        counted = np.ones(seen.shape[1], dtype=bool)
+        return replace(cls.fit(RowFeatures.of(seen), counted, strata, groups, rng), view=view)
+
     def tamed(self, rows: RowFeatures) -> RowFeatures:
         """With wild cells drawn in to near the range. Their gradients would derail training."""
+        if self.view is not None:
+            return rows
         bounds = torch.full((2, rows.shape[1]), torch.inf, dtype=torch.float32)
         reach = compressed(torch.stack([-self.extent.low, self.extent.high])) + _TAME_MARGIN
         bounds[:, self.columns] = reach
@@ -111,8 +130,8 @@ class Familiarity:
         distance. Overshoot is by how many standard deviations the row's worst cell lies outside
         its column's range.
         """
-        counted = features
-        if self.columns.shape[0] < features.shape[1]:
+        counted = features if self.view is None else self.view(features)
+        if self.columns.shape[0] < counted.shape[1]:
             counted = features.T[self.columns].T
         score, overshoot = self.cells.score(counted).numpy(), self.extent.score(counted).numpy()
         return (score - self.typical_score) / (self.edge_score - self.typical_score), overshoot

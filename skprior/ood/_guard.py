@@ -59,9 +59,9 @@ class Guard:
     chance_of_surprise: float | None = None
 
     def prior_weight(
-        self, features: Tensor, surprises: NDArray[np.bool_], hidden: Tensor, outputs: Tensor
+        self, features: Tensor, surprises: NDArray[np.bool_], *activations: Tensor
     ) -> NDArray[np.float64]:
-        """For what `TableEncoder.transform` gives, and `Network.activations` of the features."""
+        """For what `TableEncoder.transform` gives, and a network's `activations` there."""
         within = ramp = np.zeros(features.shape[0])
         if self.familiarity is not None:
             novelty, overshoot = self.familiarity.novelty_and_overshoot(features)
@@ -73,13 +73,13 @@ class Guard:
                 np.interp(overshoot, (edge, far), _RISE),
             )
         if self.trusts_network:
-            logits = in_domain_logit(outputs).reshape(self.n_members, -1)
+            logits = in_domain_logit(activations[1]).reshape(self.n_members, -1)
             outlier_probability = (-logits).sigmoid().mean(0)
             ramp = np.maximum(
                 ramp, np.interp(outlier_probability, _OUTLIER_PROBABILITY_RAMP, _RISE)
             )
         if self.prototypes is not None:
-            rise = np.maximum(self.prototypes.novelty(hidden, outputs, self.n_members), 0) ** 2
+            rise = np.maximum(self.prototypes.novelty(self.n_members, *activations), 0) ** 2
             unit = np.clip(_WEIGHT_PER_NAT * self.prototypes.disagreement, *_LEARNED_WEIGHT_BOUNDS)
             within = np.maximum(within, unit * rise / (1 + rise / _LEARNED_LIMIT))
         if self.chance_of_surprise is not None and surprises.any():

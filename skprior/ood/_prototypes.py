@@ -108,7 +108,7 @@ class Prototypes:
             float(knowledge.mean()),
         )
 
-    def novelty(self, hidden: Tensor, outputs: Tensor, n_members: int) -> NDArray:
+    def novelty(self, n_members: int, hidden: Tensor, outputs: Tensor) -> NDArray:
         """0 for the median ordinary row and 1 for the ninth decile, given `Network.activations`."""
         n_judges = len(self.median)
         if n_members > 1:

@@ -11,12 +11,14 @@ import torch
 from skorch import History
 from torch import Tensor
 
-from skprior.nn import MLP, MLPShape, Network, heads
+from skprior.nn import MLP, ImageShape, MLPShape, Network, Stem, heads
 
 _HEADS: dict[str, type[heads.Head]] = {
     "categorical": heads.CategoricalHead,
+    "class_student": heads.ClassStudentHead,
     "dirichlet": heads.DirichletHead,
     "gaussian_mixture": heads.GaussianMixtureHead,
+    "mixture_student": heads.MixtureStudentHead,
     "niw": heads.NIWHead,
 }
 
@@ -24,14 +26,15 @@ _HEADS: dict[str, type[heads.Head]] = {
 def to_plain(value: Any) -> Any:
     """An object becomes a dict of the arguments that it was built from."""
     if isinstance(value, Network):
-        kind = next(name for name, head in _HEADS.items() if isinstance(value.head, head))
-        shape, head = to_plain(value.backbone.shape), to_plain(value.head)
-        return {"shape": shape, "head_kind": kind, "head": head, "arrays": value.arrays()}
-    if is_dataclass(value) or isinstance(value, heads.Head):
         return {
-            name: to_plain(getattr(value, name))
-            for name in inspect.signature(type(value)).parameters
+            "stem": value.stem and _plain_stem(value.stem),
+            "shape": to_plain(value.backbone.shape),
+            "head_kind": next(name for name, head in _HEADS.items() if type(value.head) is head),
+            "head": to_plain(value.head),
+            "arrays": value.arrays(),
         }
+    if is_dataclass(value) or isinstance(value, heads.Head):
+        return {name: to_plain(getattr(value, name)) for name in _arguments(type(value))}
     if isinstance(value, History):  # what callbacks recorded is the user's, and is left alone
         return [dict(epoch) for epoch in value]
     if isinstance(value, tuple):
@@ -46,7 +49,9 @@ def from_plain(value: Any, hint: Any) -> Any:
     if value is None:
         return None
     if get_origin(hint) is UnionType:
-        return from_plain(value, get_args(hint)[0])
+        options = get_args(hint)
+        fitting = (own for own in options if is_dataclass(own) and {*_arguments(own)} == {*value})
+        return from_plain(value, next(fitting, options[0]))
     if get_origin(hint) is tuple:
         return tuple(from_plain(item, get_args(hint)[0]) for item in value)
     if hint is Network:
@@ -72,6 +77,27 @@ def _arguments(cls: Any) -> dict[str, Any]:
 def _network(state: dict[str, Any]) -> Network:
     generator = torch.Generator()  # its draws are overwritten
     backbone = MLP(from_plain(state["shape"], MLPShape), generator)
-    network = Network(backbone, from_plain(state["head"], _HEADS[state["head_kind"]]), generator)
+    head = from_plain(state["head"], _HEADS[state["head_kind"]])
+    network = Network(backbone, head, generator, state["stem"] and _stem(state["stem"], generator))
     network.load_arrays(state["arrays"])
     return network.eval()
+
+
+def _plain_stem(stem: Stem) -> dict[str, Any]:
+    """The user's own modules are left as they are, since only their class can rebuild them."""
+    state = {"image_shape": to_plain(stem.image_shape), "n_inputs": stem.n_inputs}
+    if stem.is_users:
+        return state | {"modules": list(stem.members)}
+    learned = map(stem.learned, range(len(stem.members)))
+    return state | {"arrays": [[own.detach().numpy() for own in member] for member in learned]}
+
+
+def _stem(state: dict[str, Any], generator: torch.Generator) -> Stem:
+    image_shape = from_plain(state["image_shape"], ImageShape)
+    if "modules" in state:
+        return Stem(state["modules"], image_shape, state["n_inputs"], is_users=True)
+    stem = Stem.of_cnns(len(state["arrays"]), image_shape, generator)
+    for member, arrays in enumerate(state["arrays"]):
+        for values, array in zip(stem.learned(member), arrays, strict=True):
+            values.data = torch.tensor(array)
+    return stem

@@ -1,6 +1,7 @@
 """What an estimator hands to pickle, and how it is rebuilt from that."""
 
 import copy
+from collections import ChainMap
 from typing import Any, ClassVar
 
 from sklearn import config_context
@@ -14,9 +15,13 @@ _REQUESTS = "_metadata_request"
 class Storable:
     """A stored model names no class of skprior's but the estimator's own."""
 
-    # Attributes that are not plain values already, and their types.
+    # Attributes that are not plain values already, and their types. Each class lists its own.
     _fitted_types: ClassVar[dict[str, Any]]
     _never_stored: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def _stored_types(cls) -> dict[str, Any]:
+        return dict(ChainMap(*(vars(base).get("_fitted_types", {}) for base in cls.__mro__)))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         """A copy in memory keeps what is never stored, too."""
@@ -28,7 +33,7 @@ class Storable:
         parameters = self.get_params(deep=False)
         apart = {*parameters, *self._never_stored, _REQUESTS}
         fitted = {
-            name: to_plain(value) if name in self._fitted_types else value
+            name: to_plain(value) if name in self._stored_types() else value
             for name, value in vars(self).items()
             if name not in apart
         }
@@ -47,7 +52,7 @@ class Storable:
             )
         self.__init__(**state["parameters"])  # a parameter that is newer takes its default
         for name, value in state["fitted"].items():
-            hint = self._fitted_types.get(name)
+            hint = self._stored_types().get(name)
             setattr(self, name, value if hint is None else from_plain(value, hint))
         with config_context(enable_metadata_routing=True):
             for setter, requests in state["metadata_requests"].items():

@@ -16,6 +16,7 @@ from skprior.preprocessing._categories import Categories
 from skprior.preprocessing._curves import Curve, find_curves
 from skprior.preprocessing._gaps import GapFiller
 from skprior.preprocessing._hashes import code_rows
+from skprior.preprocessing._images import PixelScaler
 from skprior.preprocessing._kinds import DATES, LABELS
 from skprior.preprocessing._means import Evidence
 from skprior.preprocessing._reader import TableReader
@@ -29,6 +30,8 @@ _N_FOLDS = 5
 _FOLD_TURNS = 400
 # A sparse or mapped table with more features than this is encoded a few batches at a time.
 _MOST_HELD_CELLS = 2**18
+# And so are images, whose pixels as features take four times the bytes.
+_MOST_HELD_PIXELS = 2**25
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class TableEncoder:
 
     Attributes
     ----------
-    scaler : FeatureScaler
+    scaler : FeatureScaler or PixelScaler
     filler : GapFiller or None
         None for a wide table, whose missing cells get the median.
     flagged : ndarray of shape (n_flagged,)
@@ -49,7 +52,7 @@ class TableEncoder:
         Which columns of each kind count toward familiarity.
     """
 
-    scaler: FeatureScaler
+    scaler: FeatureScaler | PixelScaler
     filler: GapFiller | None
     flagged: NDArray[np.intp]
     calendar: Calendar
@@ -60,9 +63,19 @@ class TableEncoder:
 
     @classmethod
     def fit(
-        cls, reader: TableReader, table: Table, ignored: NDArray[np.bool_], targets: NDArray
+        cls,
+        reader: TableReader,
+        table: Table,
+        ignored: NDArray[np.bool_],
+        targets: NDArray,
+        has_curves: bool,
     ) -> TableEncoder:
-        """Choose the features, and learn all but the means of the standardised ``targets``."""
+        """Choose the features, and learn all but the means of the standardised ``targets``.
+
+        Unless it ``has_curves``, a table of numbers with no gaps gets one feature for each.
+        """
+        if reader.image_shape is not None:
+            return cls._for_images(table, reader.image_shape[2], ignored)
         is_number = ~reader.columns_of(*LABELS)
         extremes, is_original = Extremes.of(table), _originals(table)
         scaler = FeatureScaler.fit(table, extremes, held_in_range=ignored[is_number])
@@ -79,13 +92,20 @@ class TableEncoder:
             tuple(
                 Categories.fit(own, is_original, targets.shape[1]) for own in table.label_columns()
             ),
-            find_curves(table, targets, ~ignored[is_number]),
+            find_curves(table, targets, ~ignored[is_number]) if has_curves else (),
             counted_numbers=~ignored[is_number],
             counted_categories=~ignored[~is_number],
         )
         if not encoder.n_features:
             raise ValueError("X has nothing to learn from: it has only labels, and few repeat.")
         return encoder
+
+    @classmethod
+    def _for_images(cls, table: Table, n_channels: int, ignored: NDArray[np.bool_]) -> TableEncoder:
+        if ignored.any():
+            raise ValueError("ood_ignore is only for a table's columns, and X holds images.")
+        none, scaler = np.empty(0, np.intp), PixelScaler.fit(table, n_channels)
+        return cls(scaler, None, none, Calendar.fit(table, none), (), (), ~ignored, none > 0)
 
     def extended(self, table: Table, n_targets: int) -> TableEncoder:
         """Also suited to more rows. Features may be added, and the others keep their meaning."""
@@ -112,6 +132,7 @@ class TableEncoder:
         weights: NDArray,
         keys: NDArray,
         rng: np.random.Generator,
+        dtype: DTypeLike,
     ) -> tuple[TableEncoder, RowFeatures]:
         """With the means of ``targets``; and the features to train on.
 
@@ -127,17 +148,23 @@ class TableEncoder:
             categories=tuple(learned for learned, _ in categories),
             curves=tuple(learned for learned, _ in curves),
         )
-        return encoder, encoder.row_features(table, [means for _, means in categories + curves])
+        own_means = [means for _, means in categories + curves]
+        return encoder, encoder.row_features(table, dtype, own_means)
 
-    def row_features(self, table: Table, means: list[NDArray] | None = None) -> RowFeatures:
-        """float32 features for training. ``means`` replaces those learned, row by row."""
+    def row_features(
+        self, table: Table, dtype: DTypeLike = np.float32, means: list[NDArray] | None = None
+    ) -> RowFeatures:
+        """Features for training. ``means`` replaces those learned, row by row."""
 
         def make(rows: NDArray) -> Tensor:
             own = None if means is None else [of_column[rows] for of_column in means]
-            return self.transform(table[rows], np.float32, own)[0]
+            return self.transform(table[rows], dtype, own)[0]
 
         features = RowFeatures(make, (len(table), self.n_features))
-        is_large = len(table) * self.n_features > _MOST_HELD_CELLS
+        n_cells = len(table) * self.n_features
+        if isinstance(self.scaler, PixelScaler) and n_cells > _MOST_HELD_PIXELS:
+            return features
+        is_large = n_cells > _MOST_HELD_CELLS
         return features if table.is_compact and is_large else features.held()
 
     @property

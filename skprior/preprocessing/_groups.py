@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from skprior.preprocessing._hashes import code_rows, hash_labels
+from skprior.preprocessing._images import PixelScaler
 from skprior.preprocessing._scaler import FeatureScaler
 from skprior.preprocessing._table import Table
 
@@ -23,7 +24,7 @@ _GOLDEN_RATIO = 0.6180339887498949
 
 
 def group_rows(
-    table: Table, y: NDArray, groups: NDArray | None, scaler: FeatureScaler, seed: int
+    table: Table, y: NDArray, groups: NDArray | None, scaler: FeatureScaler | PixelScaler, seed: int
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Each row's group, numbered from 0, and each group's key.
 
@@ -33,7 +34,7 @@ def group_rows(
     A key is a number in [0, 1) that looks random, but comes from the group's label or its cells.
     So a row that comes again, in a later chunk or another order, can be held out as before.
     """
-    originals = _find_originals(table, y)
+    originals = find_originals(table, y)
     _, first, group = np.unique(_join(originals, groups), return_index=True, return_inverse=True)
     turns = np.random.default_rng(seed).uniform(*_KEY_TURNS, table.width)
     if groups is not None:
@@ -59,7 +60,7 @@ def _join(originals: NDArray[np.intp], groups: NDArray | None) -> NDArray:
     return connected_components(graph, directed=False)[1][:n_rows]
 
 
-def _find_originals(table: Table, y: NDArray) -> NDArray[np.intp]:
+def find_originals(table: Table, y: NDArray) -> NDArray[np.intp]:
     """For each row, the position of the first row that it is a copy of."""
     inputs, n_rows = code_rows(table), len(table)
     if inputs.max() + 1 == n_rows:

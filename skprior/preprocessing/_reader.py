@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
+from skprior.nn import ImageShape
 from skprior.preprocessing._kinds import CATEGORY, EMPTY, LABELS, NUMBER, PLAIN_NUMBERS, Column
 from skprior.preprocessing._table import Table, block_positions
 
@@ -21,10 +22,14 @@ _PART_ROWS = 2**16
 
 @dataclass(frozen=True)
 class TableReader:
-    """Each column's kind, and its name, or None if X had no names."""
+    """Each column's kind, and its name, or None if X had no names.
+
+    With an ``image_shape``, the columns are the pixels of such images.
+    """
 
     kinds: tuple[str, ...]
     names: tuple[str, ...] | None
+    image_shape: ImageShape | None = None
 
     @classmethod
     def fit(cls, X: Any, names: Sequence[str] | None, finds_identifiers: bool) -> TableReader:
@@ -78,6 +83,12 @@ class TableReader:
             row = first_row + place[0]
             raise ValueError(f"{title} has infinity in row {row}. A missing cell is NaN.")
         return table
+
+    def precision_for(self, block: Table) -> type[np.floating]:
+        """float32 sums depend on the batch, so only input that is that coarse takes their speed."""
+        dtype = block.numbers.dtype
+        is_coarse = dtype == np.float32 if self.image_shape is None else dtype != np.float64
+        return np.float32 if is_coarse else np.float64
 
     @cached_property
     def _is_all_numbers(self) -> bool:

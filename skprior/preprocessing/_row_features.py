@@ -18,7 +18,7 @@ _FEWEST_ROWS = 512
 
 @dataclass(frozen=True)
 class RowFeatures:
-    """Index it with row positions, of any shape, to get float32 features on a new last axis.
+    """Index it with row positions, of any shape, to get features on a new last axis.
 
     ``source`` is all the features, or a function that makes those at some positions.
     """
@@ -52,7 +52,8 @@ class RowFeatures:
 
     def held(self) -> RowFeatures:
         """With all the features made now."""
-        features, positions = torch.empty(self.shape, dtype=torch.float32), np.arange(len(self))
+        positions = np.arange(len(self))
+        features = self[positions[:1]].new_empty(self.shape)
         for rows in block_positions(*self.shape):
             features[rows] = self[positions[rows]]
         return replace(self, source=features)

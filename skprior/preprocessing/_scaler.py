@@ -14,7 +14,7 @@ from skprior.preprocessing._table import Table
 # Far out, a feature grows by this much each time a value's distance from the median grows e-fold.
 # Near the median, it gives a Gaussian column a standard deviation of about 1.
 _GAIN = 2.5
-_LIMIT = 30.0
+FEATURE_LIMIT = 30.0
 # A column that was constant has no scale. Any other value counts as a rare category does, and
 # only an absurdly distant one counts for more.
 _FIRST_DEPARTURE = 2.0
@@ -74,7 +74,7 @@ class FeatureScaler:
         centre, spread = np.reshape([_centre_and_spread(*column) for column in columns], (-1, 2)).T
         constant = np.flatnonzero(spread == 0)
         spread[constant] = _ABSURD * np.abs(centre[constant]).clip(1)
-        limit, precision = np.full(len(centre), _LIMIT), _precision(table.numbers.dtype)
+        limit, precision = np.full(len(centre), FEATURE_LIMIT), _precision(table.numbers.dtype)
         unheld = cls(centre.copy(), spread.copy(), constant, -limit, limit, precision)
         return unheld._held(held_in_range, extremes.values)
 
@@ -88,7 +88,7 @@ class FeatureScaler:
             constant = np.intersect1d(constant, later.constant)
             varies = np.setdiff1d(self.constant, constant)
             spread[varies] = np.maximum(later.spread, abs(later.centre - self.centre) / 2)[varies]
-        limit = np.full(len(spread), _LIMIT)
+        limit = np.full(len(spread), FEATURE_LIMIT)
         unheld = replace(self, spread=spread, constant=constant, low=-limit, high=limit)
         held = unheld._held(held_in_range, extremes.values)
         return replace(held, low=np.fmin(held.low, self.low), high=np.fmax(held.high, self.high))
@@ -97,8 +97,7 @@ class FeatureScaler:
         """Whether the table's numbers are on about the same scales."""
         later = self.fit(table, Extremes.of(table), np.zeros(len(self.centre), dtype=bool))
         varies = np.setdiff1d(np.arange(len(self.centre)), [*self.constant, *later.constant])
-        ratio = later.spread[varies] / self.spread[varies]
-        return bool(((ratio < _MOST_DRIFT) & (ratio > 1 / _MOST_DRIFT)).all())
+        return is_similar_scale(later.spread[varies] / self.spread[varies])
 
     @np.errstate(over="ignore")
     def standardised(self, numbers: NDArray) -> NDArray[np.float64]:
@@ -125,9 +124,19 @@ class FeatureScaler:
         return replace(self, low=low, high=high)
 
 
+def is_similar_scale(ratios: NDArray) -> bool:
+    """Whether a network can go on learning from inputs whose spreads changed by these."""
+    return bool(((ratios < _MOST_DRIFT) & (ratios > 1 / _MOST_DRIFT)).all())
+
+
 def uncompressed(features: Tensor) -> Tensor:
     """Undo the ``asinh``, leaving values that are linear in the original columns."""
     return (features / _GAIN).sinh_()
+
+
+def linear(features: Tensor) -> Tensor:
+    """`uncompressed`, and on the features' own scale near the median."""
+    return _GAIN * uncompressed(features)
 
 
 def compressed(values: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Batches for all members at once, cut from tensors that stay on the device."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from torch.utils.data import Dataset
 from skprior.preprocessing import RowFeatures
 from skprior.preprocessing._row_features import sent
 from skprior.preprocessing._table import block_positions
+from skprior.training._augmentation import Augmentation
 
 
 class Rows(NamedTuple):
@@ -53,10 +54,12 @@ class Inputs:
     features : Tensor of shape (n_members, n_rows + n_outliers, n_features)
         Outliers come last, and share the forward pass.
     weights : Tensor of shape (n_members, n_rows)
+    targets : Tensor of shape (n_members, n_rows, ...)
     """
 
     features: Tensor
     weights: Tensor
+    targets: Tensor
 
     def __len__(self) -> int:
         return self.weights.shape[1]
@@ -90,17 +93,21 @@ class MemberRows(Dataset):
 class Batches:
     """Stands in for skorch's data loader. It shuffles, member by member, if given ``rng``.
 
-    Targets come with the member and row axes merged, as skorch's scoring callbacks expect.
+    A batch's y is only for skorch's scoring callbacks: the ``outcome`` of each target, with the
+    member and row axes merged.
     """
 
     def __init__(
         self,
         dataset: MemberRows,
         batch_size: int,  # from skorch; the dataset has the evened-out size
+        outcome: Callable[[Tensor], Tensor],
         rng: np.random.Generator | None = None,
         outlier_pools: Sequence[RowFeatures] = (),
+        augmentation: Augmentation | None = None,
     ) -> None:
-        self.dataset, self.rng, self.outlier_pools = dataset, rng, outlier_pools
+        self.dataset, self.outcome, self.rng = dataset, outcome, rng
+        self.outlier_pools, self.augmentation = outlier_pools, augmentation
 
     def __len__(self) -> int:
         return self.dataset.n_batches
@@ -112,7 +119,7 @@ class Batches:
             len(dealt), dealt[0].size * self.dataset.rows.features.shape[1]
         ):
             for features, weights, targets in zip(*self._gather(dealt[steps]), strict=True):
-                yield Inputs(features, weights), targets
+                yield Inputs(features, weights, targets), self.outcome(targets.flatten(0, 1))
 
     def _gather(self, dealt: NDArray) -> tuple[Tensor, Tensor, Tensor]:
         rows = self.dataset.rows
@@ -125,8 +132,10 @@ class Batches:
                 pool[self.rng.integers(len(pool), size=shape)] for pool in self.outlier_pools
             ]
             features = torch.cat([features, *outliers], dim=2)
+        if self.rng is not None and self.augmentation is not None:
+            features = self.augmentation(features, self.rng)
 
         flat, is_real = (sent(v.ravel(), rows.weights.device) for v in (positions, dealt >= 0))
         weights = (rows.weights.index_select(0, flat) * is_real).view(dealt.shape)
-        targets = rows.targets.index_select(0, flat).unflatten(0, (len(dealt), -1))
+        targets = rows.targets.index_select(0, flat).unflatten(0, dealt.shape)
         return features, weights / self.dataset.mean_weights, targets

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from torch import Tensor
 
 from skprior.nn import Network
-from skprior.nn.heads import Widening
+from skprior.nn.heads import RegressionHead, Widening
 from skprior.training._batches import Rows
 
 _LOG_FACTOR_BOUNDS = (-2.0, 8.0)
@@ -56,8 +56,8 @@ def calibrate(network: Network, rows: Rows, held_out: list[NDArray[np.intp]]) ->
                 network, outputs[:, shared], y[shared], weights[shared], is_unseen[:, shared]
             )
         )
-    if y.is_floating_point():
-        misses = own_y - head.expected_target(calibrated)
+    if isinstance(head, RegressionHead):
+        misses = head.outcome(own_y) - head.expected_target(calibrated)
         n_rows = _independent_rows(misses, own_weights, rows.groups[positions][own])
         network.member_widening += _OPTIMISM * math.log1p(1 / min(n_rows, len(positions)))
 

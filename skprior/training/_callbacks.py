@@ -19,13 +19,14 @@ class LinearDecay(Callback):
 
     def on_train_begin(self, net: NeuralNet, **kwargs: Any) -> None:
         self.steps_done_ = 0
+        self.peaks_ = [group["lr"] for group in net.optimizer_.param_groups]
 
     def on_batch_begin(self, net: NeuralNet, training: bool = False, **kwargs: Any) -> None:
         if not training:
             return
         warm_up = (self.steps_done_ + 1) / (_WARM_UP_SHARE * self.n_steps)
-        for group in net.optimizer_.param_groups:
-            group["lr"] = net.lr * min(warm_up, 1 - self.steps_done_ / self.n_steps)
+        for group, peak in zip(net.optimizer_.param_groups, self.peaks_, strict=True):
+            group["lr"] = peak * min(warm_up, 1 - self.steps_done_ / self.n_steps)
         self.steps_done_ += 1
 
 
@@ -39,7 +40,10 @@ class AverageWeights(Callback):
         self.n_steps = n_steps
 
     def on_train_begin(self, net: NeuralNet, **kwargs: Any) -> None:
-        self.weights_ = [weight.detach() for weight in net.module_.parameters()]
+        stem = net.module_.stem
+        statistics = [own for own in (stem.buffers() if stem else ()) if own.is_floating_point()]
+        learning = [weight for weight in net.module_.parameters() if weight.requires_grad]
+        self.weights_ = [own.detach() for own in learning + statistics]
         self.others_ = [weight.clone() for weight in self.weights_]
         self.is_swapped_, self.steps_done_ = False, 0
 

@@ -1,4 +1,4 @@
-"""Where training runs."""
+"""Where training runs, and the global state that it must sometimes borrow."""
 
 import threading
 from collections.abc import Iterator
@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 import torch
 
-# A process can record only one CUDA graph at a time, and other threads' work can spoil it.
-_CUDA_LOCK = threading.RLock()
+# A process has one global generator. It can also record only one CUDA graph at a time, and other
+# threads' work can spoil that.
+_LOCK = threading.RLock()
 
 
 def resolve_device(device: str | torch.device) -> torch.device:
@@ -30,5 +31,21 @@ def training_on(device: torch.device) -> Iterator[None]:
     if device.type != "cuda":
         yield
         return
-    with _CUDA_LOCK, torch.cuda.device(device):
+    with _LOCK, torch.cuda.device(device):
+        yield
+
+
+@contextmanager
+def borrowed_randomness(
+    generator: torch.Generator, device: torch.device, if_needed: bool
+) -> Iterator[None]:
+    """Seed torch's global generators, which users' modules draw on, and then put them back."""
+    if not if_needed:
+        yield
+        return
+    seed, on_cuda = int(torch.randint(2**62, (), generator=generator)), device.type == "cuda"
+    with _LOCK, training_on(device), torch.random.fork_rng([device] if on_cuda else []):
+        torch.default_generator.manual_seed(seed)
+        if on_cuda:
+            torch.cuda.manual_seed(seed)
         yield

@@ -26,6 +26,12 @@ class Split:
         held_out = [n_train + np.arange(n_held_out)] * n_members if n_held_out else []
         return cls([_positions(n_train)] * n_members, held_out)
 
+    @classmethod
+    def at_random(cls, n_rows: int, n_held_out: int, rng: np.random.Generator) -> Split:
+        """For one network."""
+        held_out, trained_on = np.split(rng.permutation(_positions(n_rows)), [n_held_out])
+        return cls([trained_on], [held_out] if n_held_out else [])
+
     def followed_by(self, other: Split, start: int) -> Split:
         """With the split of more rows, whose positions begin at ``start``."""
 
@@ -35,6 +41,11 @@ class Split:
         return Split(
             joined(self.trained_on, other.trained_on), joined(self.held_out, other.held_out)
         )
+
+    def shared_among(self, n_members: int) -> Split:
+        """For the members that predict. Under MC dropout they all have one network's rows."""
+        n_each = n_members // len(self.trained_on)
+        return Split(self.trained_on * n_each, self.held_out * n_each)
 
     def bootstrapped(self, rng: np.random.Generator) -> Split:
         """Each member's training rows, drawn again with replacement."""

@@ -77,19 +77,18 @@ class MemberNet(NeuralNet):
     def train_step_single(self, batch: tuple[Inputs, Tensor]) -> dict[str, Any]:
         """Set the weights' gradients, by replaying a graph where that is possible."""
         inputs, y = batch
-        if not y.is_cuda:
+        # A stem may branch on its values or wait for the host, which a recording cannot.
+        if not y.is_cuda or self.module_.stem is not None:
             return super().train_step_single(batch)
         self._set_training(True)
-        tensors = inputs.features, inputs.weights, y
+        tensors = inputs.features, inputs.weights, inputs.targets
         loss, outputs = self.replay_(self.module_, self._loss_and_outputs, tensors)
         return {"loss": loss, "y_pred": (outputs[:, : len(inputs)], outputs)}
 
-    def _loss_and_outputs(
-        self, features: Tensor, weights: Tensor, y: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        inputs = Inputs(features, weights)
+    def _loss_and_outputs(self, *tensors: Tensor) -> tuple[Tensor, Tensor]:
+        inputs = Inputs(*tensors)
         y_pred = self.infer(inputs)
-        return self.get_loss(y_pred, y, inputs, training=True), y_pred[1]
+        return self.get_loss(y_pred, None, inputs, training=True), y_pred[1]
 
     def infer(self, x: Inputs, **fit_params: Any) -> tuple[Tensor, Tensor]:
         """Outputs for the labelled rows, which callbacks score, and for all rows."""
@@ -97,10 +96,10 @@ class MemberNet(NeuralNet):
         return outputs[:, : len(x)], outputs
 
     def get_loss(
-        self, y_pred: tuple[Tensor, Tensor], y_true: Tensor, X: Inputs, training: bool = False
+        self, y_pred: tuple[Tensor, Tensor], y_true: Any, X: Inputs, training: bool = False
     ) -> Tensor:
         """The objective, averaged over the members."""
-        return self.criterion_(y_pred[1], y_true.unflatten(0, X.weights.shape), X.weights)
+        return self.criterion_(y_pred[1], X.targets, X.weights)
 
     def _expected_targets(self, X: MemberRows) -> NDArray:
         head = self.module_.head

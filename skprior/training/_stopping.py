@@ -29,8 +29,9 @@ class StopEachMember(Callback):
         self.patience, self.n_rows = patience, n_rows
 
     def on_train_begin(self, net: NeuralNet, **kwargs: Any) -> None:
-        self.best_weights_ = [weight.detach().clone() for weight in net.module_.parameters()]
-        self.widening_ = net.module_.member_widening[:, 0, 0].clone()
+        self.weights_ = net.module_.trained_state()
+        self.best_weights_ = [[weight.clone() for weight in own] for own in self.weights_]
+        self.widening_ = net.module_.member_widening[: len(self.weights_), 0, 0].clone()
         self.best_score_ = torch.full_like(self.widening_, torch.inf)
         self.best_of_run_ = self.best_score_.clone()
         self.probes_ = self.widening_.new_tensor([-_PROBE, 0, _PROBE]).unsqueeze(1)
@@ -49,11 +50,11 @@ class StopEachMember(Callback):
     ) -> None:
         if training:
             return
-        (inputs, y), head = batch, net.module_.head
+        (inputs, _), head = batch, net.module_.head
         outputs = kwargs["y_pred"][0].expand(len(self.probes_), -1, -1, -1)
         trial = (self.widening_ + self.probes_)[..., None, None].expand(-1, -1, 1, head.n_widths)
         parameters = head(outputs, Widening(member=trial))
-        losses = head.held_out_loss(parameters, y.unflatten(0, inputs.weights.shape), self.n_rows)
+        losses = head.held_out_loss(parameters, inputs.targets, self.n_rows)
         losses = losses + net.criterion_.held_out_charge(kwargs["y_pred"][0])
         self.summed_nll_ += (losses * inputs.weights).sum(-1)
 
@@ -64,18 +65,13 @@ class StopEachMember(Callback):
         # Patience looks at this run alone, which may pass resumed weights only near its end.
         if (score < self.best_of_run_).any():
             self.last_gain_, self.best_of_run_ = len(net.history), self.best_of_run_.fmin(score)
-        gained = (score < self.best_score_).nonzero().flatten()
-        if len(gained):
-            self.best_score_[gained] = score[gained]
-            for best, weight in zip(self.best_weights_, net.module_.parameters(), strict=True):
-                best[gained] = weight.detach()[gained]
+        _copy_members(self.best_weights_, self.weights_, score < self.best_score_)
+        self.best_score_ = self.best_score_.fmin(score)
         net.is_finished = len(net.history) - self.last_gain_ >= self.patience
 
     def on_train_end(self, net: NeuralNet, **kwargs: Any) -> None:
         # A member that never had a finite score keeps what it has, to be reported as diverged.
-        scored = self.best_score_.isfinite()
-        for best, weight in zip(self.best_weights_, net.module_.parameters(), strict=True):
-            weight.data[scored] = best[scored]
+        _copy_members(self.weights_, self.best_weights_, self.best_score_.isfinite())
 
     def _calibrated_nll(self) -> Tensor:
         """Follow each member's best widening with a Newton step, and give the loss there."""
@@ -86,3 +82,8 @@ class StopEachMember(Callback):
         self.widening_ += move
         move = move.clamp(-_PROBE, _PROBE)  # the parabola is trusted only between the probes
         return here + slope * move + curvature * move.square() / 2
+
+
+def _copy_members(into: list[list[Tensor]], source: list[list[Tensor]], chosen: Tensor) -> None:
+    for member in chosen.nonzero().flatten().tolist():
+        torch._foreach_copy_(into[member], source[member])

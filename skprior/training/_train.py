@@ -1,6 +1,7 @@
 """From an untrained network to a calibrated one."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,8 +14,9 @@ from skorch.helper import predefined_split
 from torch import Tensor
 
 from skprior.nn import Network
-from skprior.nn.heads import Widening
+from skprior.nn.heads import RegressionHead, Widening
 from skprior.preprocessing import RowFeatures
+from skprior.training._augmentation import Augmentation
 from skprior.training._batches import Batches, MemberRows, Rows
 from skprior.training._calibration import calibrate
 from skprior.training._callbacks import AverageWeights, EpochBar, LinearDecay
@@ -28,6 +30,8 @@ from skprior.training._stopping import StopEachMember
 # Gains often come late, as the learning rate falls, so patience is a share of the whole run.
 _PATIENCE_SHARE = 0.3
 _LEAST_PATIENCE = 5
+# The rate that suits our small dense layers would wreck a deep or pretrained module.
+_STEM_RATE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Schedule:
     batch_size: int
     max_epochs: int
     early_stopping: bool
+    augmentation: Augmentation | None
     callbacks: list[Any]
     device: torch.device
     verbose: int
@@ -48,7 +53,7 @@ def train(
     network: Network,
     objective: Objective,
     rows: Rows,
-    outlier_pools: list[RowFeatures],
+    outlier_pools: Sequence[RowFeatures],
     split: Split,
     schedule: Schedule,
     rng: np.random.Generator,
@@ -67,8 +72,8 @@ def train(
         network.cpu().eval().zero_grad()
 
     if split.held_out:
-        calibrate(network, rows, split.held_out)
-    slack = rows.targets[0].numel()  # a nat for each target
+        calibrate(network, rows, split.shared_among(network.n_members).held_out)
+    slack = network.head.outcome(rows.targets[0]).numel()  # a nat for each target
     if not (_training_nll(network, rows, split) < start + slack).all():
         raise ValueError(
             "Training diverged: the network fits its training rows worse than when it started. "
@@ -81,7 +86,7 @@ def _optimise(
     network: Network,
     objective: Objective,
     rows: Rows,
-    outlier_pools: list[RowFeatures],
+    outlier_pools: Sequence[RowFeatures],
     split: Split,
     schedule: Schedule,
     rng: np.random.Generator,
@@ -91,18 +96,22 @@ def _optimise(
     held_out = MemberRows(rows, split.held_out, network.block_rows) if split.held_out else None
     outlier_pools = [pool.to(schedule.device) for pool in outlier_pools]
 
-    net = (RegressorNet if rows.targets.is_floating_point() else ClassifierNet)(
+    batches = partial(Batches, outcome=network.head.outcome)
+    net = (RegressorNet if isinstance(network.head, RegressionHead) else ClassifierNet)(
         network,
         criterion=objective,
         optimizer=RotatedAdamW,
         optimizer__param_groups=[
-            ("*.weight", {"weight_decay": schedule.weight_decay, "rotate": True})
+            ("stem.*", {"lr": _STEM_RATE_SHARE * schedule.learning_rate}),
+            ("*.weight", {"weight_decay": schedule.weight_decay, "rotate": True}),
         ],
         lr=schedule.learning_rate,
         max_epochs=schedule.max_epochs,
         batch_size=trained_on.batch_size,
-        iterator_train=partial(Batches, rng=rng, outlier_pools=outlier_pools),
-        iterator_valid=Batches,
+        iterator_train=partial(
+            batches, rng=rng, outlier_pools=outlier_pools, augmentation=schedule.augmentation
+        ),
+        iterator_valid=batches,
         train_split=None if held_out is None else predefined_split(held_out),
         callbacks=_callbacks(schedule, trained_on, held_out),
         callbacks__print_log=PrintLog() if schedule.verbose > 1 else None,
@@ -139,6 +148,6 @@ def _training_nll(network: Network, rows: Rows, split: Split) -> Tensor:
     outputs, y, head = network(rows.features[positions]), rows.targets[positions], network.head
     raw, calibrated = (
         head.log_likelihood(head(outputs, widening), y).median(1).values
-        for widening in (None, Widening(network.member_widening))
+        for widening in (None, Widening(network.member_widening[: network.n_trained]))
     )
     return -torch.maximum(raw, calibrated)

@@ -6,17 +6,18 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.exceptions import NotFittedError
 
-from skprior import DeepEnsembleRegressor, NIWPriorNetworkRegressor
+from skprior import DeepEnsembleRegressor, GPRegressor, NIWPriorNetworkRegressor
 from skprior.metrics import crps_scorer
 from tests.support import (
     CLASSIFIERS,
+    NETWORKS,
     answers,
+    assert_refused,
     coverage,
-    every_classifier,
-    every_estimator,
-    every_regressor,
+    each_classifier,
+    each_estimator,
+    each_regressor,
     fitted_on_a_frame,
     make_frame,
     make_problem,
@@ -24,15 +25,8 @@ from tests.support import (
 )
 
 
-def assert_refused(model, X, y, message, **arguments):
-    with pytest.raises((TypeError, ValueError), match=message):
-        model.fit(X, y, **arguments)
-    with pytest.raises(NotFittedError):
-        model.predict(X)
-
-
 class TestRefused:
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize("container", [np.asarray, sparse.csc_array, pd.DataFrame])
     def test_infinity_in_an_array(self, cls, container):
         X, y = make_problem(cls)
@@ -42,7 +36,7 @@ class TestRefused:
         with pytest.raises(ValueError, match="Column 2 has infinity in row 7"):
             model.predict(container(X))
 
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize(
         ("cells", "message"),
         [
@@ -63,7 +57,7 @@ class TestRefused:
         X, y = make_frame(cls, 100)
         assert_refused(quick(cls), X.assign(price=cells), y, message)
 
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize(
         ("change", "message"),
         [
@@ -86,17 +80,17 @@ class TestRefused:
         fit = fitted_on_a_frame(cls)
         with pytest.raises((TypeError, ValueError), match=message):
             fit.model.predict_uncertainty(change(fit.X))
-        for name, extra in [("X_ood", {}), ("X_val", {"y_val": fit.y})]:
+        for name, extra in [("X_ood", {}), ("X_val", {"y_val": fit.y})] * (cls in NETWORKS):
             extra |= {name: change(fit.X)}
             assert_refused(quick(cls), fit.X, fit.y, f"(?s){name}.*{message}", **extra)
 
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize("value", [np.nan, np.inf, None, pd.NA])
     def test_a_target_that_is_missing_or_infinite(self, cls, value):
         X, y = make_problem(cls)
         assert_refused(quick(cls), X, pd.Series([*y[1:], value]), r"\by\b.*(NaN|infinity)")
 
-    @every_classifier
+    @each_classifier
     @pytest.mark.parametrize(
         "labels",
         [
@@ -110,7 +104,7 @@ class TestRefused:
         assert_refused(quick(cls), X, labels, "y must not be missing.*row 1")
         assert_refused(quick(cls), X, [0, 1, 1], "groups must not be missing.*row 1", groups=labels)
 
-    @every_regressor
+    @each_regressor
     def test_a_target_of_durations(self, cls):
         X, y = make_problem(cls)
         assert_refused(quick(cls), X, pd.Series(pd.to_timedelta(y, "D")), "dates or durations")
@@ -138,19 +132,19 @@ class TestRefused:
         with pytest.raises(ValueError, match=r"at most 100 targets.*Use measure='variance'"):
             quick(DeepEnsembleRegressor).fit(X, y).predict_uncertainty(X, "entropy")
 
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize("n_rows", [0, 1, 2])
     @pytest.mark.parametrize("make", [make_problem, make_frame])
     def test_too_few_rows(self, cls, n_rows, make):
         X, y = make(cls)
         assert_refused(quick(cls), X[:n_rows], y[:n_rows], f"{n_rows} sample|n_samples={n_rows}")
 
-    @every_estimator
+    @each_estimator
     def test_ids_alone(self, cls):
         _, y = make_problem(cls, 50)
         assert_refused(quick(cls), [[f"row {n}"] for n in range(50)], y, "nothing to learn from")
 
-    @every_classifier
+    @each_classifier
     def test_too_many_classes(self, cls):
         X, y = np.ones((3003, 2)), np.arange(3003) // 3
         assert_refused(cls(), X, y, "at most 1,000 classes; got 1,001.*use a regressor")
@@ -159,20 +153,21 @@ class TestRefused:
         ("cls", "n_targets", "message"),
         [
             (NIWPriorNetworkRegressor, 101, "at most 100 targets.*Use DeepEnsembleRegressor"),
+            (GPRegressor, 101, "at most 100 targets.*Use DeepEnsembleRegressor"),
             (DeepEnsembleRegressor, 1001, "at most 1,000 targets.*Use one model for each"),
         ],
     )
     def test_too_many_targets(self, cls, n_targets, message):
         assert_refused(cls(), np.ones((9, 2)), np.ones((9, n_targets)), message)
 
-    @every_estimator
+    @each_estimator
     def test_too_many_columns(self, cls):
         X = sparse.csr_array((4, 2**20))
         assert_refused(cls(), X, [0, 1, 0, 1], "at most 100,000 columns.*TruncatedSVD")
 
 
 class TestAccepted:
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize(
         "convert",
         [
@@ -190,23 +185,24 @@ class TestAccepted:
         expected = answers(quick(cls).fit(X, y), X)
         assert_allclose(answers(quick(cls).fit(convert(X), y), convert(X)), expected)
 
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64, bool])
     def test_the_callers_data_is_only_read(self, cls, dtype):
         X, y = make_problem(cls)
         X, weights = (X - np.median(X, axis=0)).clip(0).astype(dtype), np.arange(len(X)) % 3.0
         for array in (X, y, weights):
             array.flags.writeable = False
-        model = quick(cls).fit(X, y, weights, X_val=X, y_val=y, X_ood=X[:9])
+        more_rows = {"X_val": X, "y_val": y, "X_ood": X[:9]} if cls in NETWORKS else {}
+        model = quick(cls).fit(X, y, weights, **more_rows)
         assert np.isfinite(answers(model, X)).all()
 
-    @every_classifier
+    @each_classifier
     @pytest.mark.parametrize(("dtype", "kind"), [("boolean", "b"), (object, "b"), ("Int64", "i")])
     def test_nullable_labels_keep_their_type(self, cls, dtype, kind):
         X, y = make_problem(cls)
         assert quick(cls).fit(X, pd.Series(y > 0).astype(dtype)).predict(X).dtype.kind == kind
 
-    @every_classifier
+    @each_classifier
     def test_a_class_with_one_row(self, cls):
         X, y = make_problem(cls)
         y[0] = 7
@@ -214,7 +210,7 @@ class TestAccepted:
         assert_array_equal(model.classes_, [0, 1, 2, 7])
         assert 0 < np.median(model.predict_proba(X)[:, 3]) < 0.02
 
-    @every_classifier
+    @each_classifier
     def test_one_class_in_a_thousand_is_found(self, cls):
         y = np.arange(10_000) % 1000 == 0
         X, X_test = np.random.default_rng(0).normal(size=(2, len(y), 3)) + 6 * y[:, None]
@@ -222,13 +218,13 @@ class TestAccepted:
         assert predicted[y].mean() >= 0.8
         assert predicted[~y].mean() < 0.001
 
-    @every_classifier
+    @each_classifier
     def test_200_classes(self, cls):
         rng, y = np.random.default_rng(0), np.arange(3000) % 200
         X, X_test = rng.normal(size=(200, 10))[y] + rng.normal(0, 0.2, (2, len(y), 10))
         assert quick(cls, max_epochs=15).fit(X, y).score(X_test, y) > 0.9
 
-    @every_estimator
+    @each_estimator
     def test_more_columns_than_rows_give_wide_uncertainty(self, cls):
         X, X_test = np.split(np.random.default_rng(0).normal(size=(530, 300)), [30])
         y, y_test = (own[:, :5].sum(axis=1) for own in (X, X_test))
@@ -239,20 +235,20 @@ class TestAccepted:
         else:
             assert coverage(cls(random_state=0).fit(X, y), X_test, y_test) > 0.8
 
-    @every_estimator
+    @each_estimator
     def test_a_constant_column_does_no_harm(self, cls):
         X, y = make_problem(cls, 900)
         X[:, 3] = 5.0
         assert quick(cls, max_epochs=30).fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.72
 
-    @every_regressor
+    @each_regressor
     def test_a_noise_free_target(self, cls):
         X, _ = make_problem(cls, 900)
         model = quick(cls, max_epochs=60).fit(X[:600], 2 * X[:600, 0])
         assert model.score(X[600:], 2 * X[600:, 0]) > 0.97
         assert np.isfinite(model.predict_distribution(X).logpdf(2 * X[:, 0])).all()
 
-    @every_regressor
+    @each_regressor
     @pytest.mark.parametrize(("n_rows", "n_targets"), [(300, 2), (5, 3)])
     def test_identical_targets_even_on_five_rows(self, cls, n_rows, n_targets):
         X, y = make_problem(cls, n_rows)
@@ -261,7 +257,7 @@ class TestAccepted:
         assert distribution.mean.shape == distribution.std.shape == y.shape
         assert np.isfinite(distribution.logpdf(y)).all()
 
-    @every_regressor
+    @each_regressor
     def test_no_target_dominates_by_its_units(self, cls):
         X, y = make_problem(cls)
         y, units = np.column_stack([y, X[:, 0] ** 2]), np.array([1e-9, 1e9])

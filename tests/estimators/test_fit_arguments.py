@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -13,18 +12,24 @@ from skprior.metrics import nll_scorer
 from skprior.ood import FactorAnalysisSampler
 from tests.support import (
     CLASSIFIERS,
+    INCREMENTAL,
+    NETWORKS,
+    REGRESSORS,
     answers,
+    assert_refused,
     coverage,
     detection_auroc,
-    every_classifier,
-    every_estimator,
-    every_regressor,
+    each,
+    each_classifier,
+    each_estimator,
+    each_regressor,
+    every,
     make_problem,
     quick,
 )
 
 
-@every_estimator
+@each_estimator
 def test_weights_tilt_the_answer(cls):
     X = np.random.default_rng(0).normal(size=(1000, 2))
     y = np.arange(1000) % 2
@@ -33,7 +38,7 @@ def test_weights_tilt_the_answer(cls):
     assert expected_y.mean() == pytest.approx(0.8, abs=0.05)
 
 
-@every_estimator
+@each_estimator
 def test_rows_of_zero_weight_have_no_effect(cls):
     X, y = make_problem(cls)
     junk = np.arange(len(X)) % 5 == 0
@@ -42,7 +47,7 @@ def test_rows_of_zero_weight_have_no_effect(cls):
     assert_array_equal(answers(weighted, X), answers(quick(cls).fit(X[~junk], y[~junk]), X))
 
 
-@every_estimator
+@each_estimator
 @pytest.mark.parametrize("jitter", [0, 1e-3], ids=["exact repeats", "near repeats in groups"])
 def test_repeated_rows_do_not_make_the_model_overconfident(cls, jitter):
     rng = np.random.default_rng(0)
@@ -60,7 +65,7 @@ def test_repeated_rows_do_not_make_the_model_overconfident(cls, jitter):
     assert -nll_scorer(model, X_test, rng.permutation(y_test)) < ignorance + 0.25
 
 
-@every_regressor
+@each_regressor
 def test_a_few_groups_with_their_own_offsets_give_wide_enough_intervals(cls):
     def draw(n_groups, rng):
         groups = np.repeat(np.arange(n_groups), 50)
@@ -73,7 +78,7 @@ def test_a_few_groups_with_their_own_offsets_give_wide_enough_intervals(cls):
     assert np.mean([coverage(model, X_new, y_new) for model in models]) > 0.85
 
 
-@every_regressor
+@each(NETWORKS, REGRESSORS)
 def test_validation_rows_set_the_calibration(cls):
     X, y = make_problem(cls, 600)
     X_val, y_val = make_problem(cls, 600, seed=1)
@@ -82,7 +87,7 @@ def test_validation_rows_set_the_calibration(cls):
     assert np.median(model.predict(X, return_std=True)[1]) == pytest.approx(np.hypot(3, 8), rel=0.2)
 
 
-@every_classifier
+@each_classifier
 def test_validation_labels_set_the_calibration(cls):
     X, y = make_problem(cls, 600)
     X_val, y_val = make_problem(cls, 600, seed=1)
@@ -94,7 +99,7 @@ def test_validation_labels_set_the_calibration(cls):
     assert nll_scorer(plain, X_val, y_val) < -np.log(3) < nll_scorer(validated, X_val, y_val) - 0.05
 
 
-@every_estimator
+@every(NETWORKS)
 @pytest.mark.parametrize("sampler", ["auto", FactorAnalysisSampler()])
 def test_rows_like_the_real_outliers_become_unfamiliar(cls, sampler):
     X, y = make_problem(cls, 1600)
@@ -110,7 +115,7 @@ def test_rows_like_the_real_outliers_become_unfamiliar(cls, sampler):
     assert auroc(X_ood=outliers) > 0.95
 
 
-@every_estimator
+@each(NETWORKS)
 def test_a_pipeline_can_transform_validation_rows_and_outliers(cls):
     (X, y), (X_val, y_val) = make_problem(cls), make_problem(cls, 50, seed=1)
     X_ood = 3 * X_val
@@ -124,7 +129,7 @@ def test_a_pipeline_can_transform_validation_rows_and_outliers(cls):
     assert_array_equal(answers(pipeline[-1], scale(X)), answers(by_hand, scale(X)))
 
 
-@every_estimator
+@each_estimator
 @pytest.mark.parametrize(
     ("name", "ood_ignore", "is_ignored"),
     [
@@ -147,13 +152,13 @@ def test_ignored_columns_do_not_make_rows_unfamiliar(cls, name, ood_ignore, is_i
     assert detection_auroc(model, frame, frame.assign(a=1e3)) > 0.99
 
 
-@every_estimator
+@each_estimator
 def test_every_column_may_be_ignored(cls):
     X, y = make_problem(cls)
     assert np.isfinite(answers(quick(cls, ood_ignore=[0, 1, 2, 3]).fit(X, y), 1e9 * X)).all()
 
 
-@every_estimator
+@each_estimator
 @pytest.mark.parametrize(
     ("parameters", "arguments", "message"),
     [
@@ -163,27 +168,42 @@ def test_every_column_may_be_ignored(cls):
         ({}, {"sample_weight": [np.nan] * 20}, "sample_weight.*NaN"),
         ({}, {"sample_weight": 2.0}, "sample_weight must have shape"),
         ({}, {"groups": [1, 2]}, "groups"),
-        ({}, {"groups": [1] * 20}, "at least 2 groups"),
+        ({"ood_ignore": ["age"]}, {}, "'age'"),
+        ({"ood_ignore": [4]}, {}, "4 columns"),
+    ],
+)
+def test_bad_arguments_are_refused_and_leave_it_unfitted(cls, parameters, arguments, message):
+    assert_refused(quick(cls, **parameters), *make_problem(cls, 20), message, **arguments)
+
+
+@each(NETWORKS)
+@pytest.mark.parametrize(
+    ("parameters", "arguments", "message"),
+    [
         ({}, {"X_val": np.ones((2, 4))}, "together"),
         ({}, {"X_val": np.ones((2, 3)), "y_val": [0, 1]}, "X_val.*3 features"),
         ({}, {"X_val": np.ones((2, 4)), "y_val": [[0, 1], [1, 0]]}, "y_val"),
         ({}, {"X_ood": np.ones((2, 3))}, "X_ood.*3 features"),
-        ({"ood_weight": 0}, {"X_ood": np.ones((2, 4))}, "ood_weight is 0"),
-        ({"ood_ignore": ["age"]}, {}, "'age'"),
-        ({"ood_ignore": [4]}, {}, "4 columns"),
         ({"device": "cuda:99"}, {}, "cuda:99"),
     ],
 )
-def test_bad_arguments_are_refused_and_leave_it_unfitted(cls, parameters, arguments, message):
-    X, y = make_problem(cls, 20)
-    model = quick(cls, **parameters)
-    with pytest.raises(ValueError, match=message):
-        model.fit(X, y, **arguments)
-    with pytest.raises(NotFittedError):
-        model.predict(X)
+def test_so_are_those_that_only_networks_take(cls, parameters, arguments, message):
+    assert_refused(quick(cls, **parameters), *make_problem(cls, 20), message, **arguments)
 
 
-@every_classifier
+@each(INCREMENTAL)
+@pytest.mark.parametrize(
+    ("parameters", "arguments", "message"),
+    [
+        ({}, {"groups": [1] * 20}, "at least 2 groups"),
+        ({"ood_weight": 0}, {"X_ood": np.ones((2, 4))}, "ood_weight is 0"),
+    ],
+)
+def test_so_are_those_that_rule_out_a_hold_out_or_outliers(cls, parameters, arguments, message):
+    assert_refused(quick(cls, **parameters), *make_problem(cls, 20), message, **arguments)
+
+
+@each_classifier
 def test_a_validation_label_must_be_a_known_class(cls):
     X, y = make_problem(cls)
     with pytest.raises(ValueError, match="y_val has a class that y lacks: 9"):

@@ -17,8 +17,8 @@ from tests.support import (
     as_target,
     coverage,
     detection_auroc,
-    every_estimator,
-    every_regressor,
+    each_estimator,
+    each_regressor,
     fitted_on_a_frame,
     make_frame,
     make_problem,
@@ -36,14 +36,14 @@ def assert_ordinary(model, familiar, other):
 
 
 class TestColumnTypes:
-    @every_estimator
+    @each_estimator
     def test_a_mixed_frame_fits_as_it_is_and_is_not_changed(self, cls):
         fit = fitted_on_a_frame(cls)
         assert fit.model.score(fit.X_test, fit.y_test) > 0.85
         assert fit.model.feature_names_in_.tolist() == fit.X.columns.tolist()
         pd.testing.assert_frame_equal(fit.X, make_frame(cls, 1000)[0])
 
-    @every_estimator
+    @each_estimator
     def test_polars_and_pandas_give_one_model(self, cls):
         X, y = make_frame(cls)
         X = X.assign(grade=X["grade"].astype(str).astype("category"))
@@ -116,7 +116,7 @@ class TestColumnTypes:
         model = quick(DeepEnsembleRegressor, max_epochs=20).fit(X[::2], np.arange(0, 600, 2))
         assert model.score(X[1::2], np.arange(1, 600, 2)) > 0.95
 
-    @every_estimator
+    @each_estimator
     def test_object_arrays_and_lists_of_rows_work_too(self, cls):
         X, y = make_frame(cls)
         X = X[["size", "colour"]]
@@ -124,13 +124,13 @@ class TestColumnTypes:
         for rows in (X.to_numpy(), X.to_numpy().tolist()):
             assert_allclose(answers(quick(cls).fit(rows, y), rows), expected)
 
-    @every_estimator
+    @each_estimator
     def test_a_frame_of_categories_alone_works(self, cls):
         X, y = make_frame(cls)
         X = X.assign(size=X["size"].round().astype("category"))[["size", "colour"]]
         assert quick(cls, max_epochs=20).fit(X, y).score(X, y) > 0.55
 
-    @every_estimator
+    @each_estimator
     def test_a_rows_answer_is_the_same_alone(self, cls):
         fit = fitted_on_a_frame(cls)
         X = fit.X_test[:20].mask(np.random.default_rng(0).random((20, 6)) < 0.3)
@@ -148,7 +148,7 @@ class TestColumnTypes:
 
 
 class TestMissingCells:
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize("column", ["size", "colour", "day"])
     def test_being_missing_is_information(self, cls, column):
         X, _ = make_frame(cls)
@@ -157,19 +157,19 @@ class TestMissingCells:
         y = as_target(cls, 10 * is_missing + np.random.default_rng(0).normal(size=len(X)))
         assert quick(cls, max_epochs=20).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.9
 
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize("missing", [np.nan, None, pd.NA, pd.NaT])
     @pytest.mark.parametrize("column", ["size", "colour", "grade", "is_new"])
     def test_a_first_gap_in_a_column_raises_knowledge_uncertainty(self, cls, column, missing):
         fit = fitted_on_a_frame(cls)
         assert detection_auroc(fit.model, fit.X_test, fit.X_test.assign(**{column: missing})) > 0.97
 
-    @every_regressor
+    @each_regressor
     def test_intervals_still_cover_when_the_main_column_is_missing(self, cls):
         fit = fitted_on_a_frame(cls)
         assert coverage(fit.model, fit.X_test.assign(size=np.nan), fit.y_test) > 0.9
 
-    @every_estimator
+    @each_estimator
     def test_a_related_column_stands_in_for_a_missing_one(self, cls):
         X, y = make_problem(cls, 900)
         X[:, 3] = 2 * X[:, 1] + np.random.default_rng(0).normal(size=len(X))
@@ -177,7 +177,7 @@ class TestMissingCells:
         with_gaps = X[600:] * [1, np.nan, 1, 1]
         assert model.score(with_gaps, y[600:]) > model.score(X[600:], y[600:]) - 0.1
 
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize("later", [3.5, "text"])
     def test_a_column_that_was_all_missing_works(self, cls, later):
         X, y = make_frame(cls)
@@ -186,7 +186,7 @@ class TestMissingCells:
         assert model.score(X, y) > 0.8
         assert detection_auroc(model, X, X.assign(note=later)) > 0.95
 
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize("n_columns", [4, 200])
     def test_arrays_may_have_gaps_anywhere(self, cls, n_columns):
         X, y = make_problem(cls)
@@ -198,7 +198,7 @@ class TestMissingCells:
 
 
 class TestNewValues:
-    @every_estimator
+    @each_estimator
     def test_an_unseen_category_has_more_knowledge_uncertainty_and_a_usable_answer(self, cls):
         fit = fitted_on_a_frame(cls)
         unseen = fit.X_test.assign(grade=9)
@@ -207,13 +207,13 @@ class TestNewValues:
             assert (new.knowledge >= common.knowledge).mean() > 0.99
         assert fit.model.score(unseen, fit.y_test) > 0.8
 
-    @every_estimator
+    @each_estimator
     def test_an_ignored_column_may_have_new_categories(self, cls):
         X, y = make_frame(cls)
         model = quick(cls, ood_ignore=["grade"], max_epochs=20).fit(X, y)
         assert_ordinary(model, X, X.assign(grade=9))
 
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize("pattern", ["order-{}", "{:08}"])
     def test_new_ids_are_ordinary(self, cls, pattern):
         X, y = make_frame(cls, 1200)
@@ -234,7 +234,7 @@ class TestNewValues:
 
         assert peak(16_000) < 5 * peak(4000)
 
-    @every_estimator
+    @each_estimator
     def test_next_years_dates_are_ordinary_and_keep_their_weekdays(self, cls):
         fit = fitted_on_a_frame(cls)
         later = fit.X_test.assign(day=fit.X_test["day"] + pd.Timedelta(weeks=104))
@@ -253,7 +253,7 @@ class TestNewValues:
         )
         assert_allclose(of_periods, of_dates)
 
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize("as_label", [lambda n: f"c{n}", int], ids=["text", "number"])
     def test_new_customers_are_ordinary_if_training_kept_meeting_them(self, cls, as_label):
         X, y = make_frame(cls, 1200)
@@ -271,7 +271,7 @@ class TestMeanTargets:
         X = pd.DataFrame({"customer": [f"c{n}" for n in codes], "size": rng.normal(size=n_rows)})
         return X, effects[codes] + X["size"].to_numpy() + rng.normal(size=n_rows)
 
-    @every_regressor
+    @each_regressor
     def test_known_customers_are_learned_and_new_ones_get_wider_intervals(self, cls):
         model = cls(random_state=0).fit(*self.customers(2400, seed=0))
         known, new = self.customers(900, seed=1), self.customers(900, seed=2, first=300)
@@ -279,7 +279,7 @@ class TestMeanTargets:
         assert coverage(model, *known) == pytest.approx(0.9, abs=0.05)
         assert coverage(model, *new) > 0.8
 
-    @every_estimator
+    @each_estimator
     @pytest.mark.parametrize("n_copies", [1, 4])
     def test_a_rows_own_target_does_not_leak_into_its_features(self, cls, n_copies):
         def noise(seed):
@@ -303,7 +303,7 @@ class TestMeanTargets:
         model.fit(X, np.where(is_junk, -y, y), np.where(is_junk, 1e-6, 1))
         assert model.score(*self.customers(900, seed=1)) > 0.8
 
-    @every_estimator
+    @each_estimator
     def test_exact_amounts_that_matter_are_learned(self, cls):
         rng = np.random.default_rng(0)
         amounts, codes = rng.lognormal(8, 1, 150), rng.integers(150, size=4000)

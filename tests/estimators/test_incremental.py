@@ -12,16 +12,17 @@ from scipy import sparse
 from sklearn.base import is_classifier
 
 from skprior import DeepEnsembleRegressor, DirichletPriorNetworkClassifier
-from skprior.estimators import _fitting, _stream
+from skprior.estimators import _network, _stream
 from skprior.metrics import nll_scorer
 from tests.support import (
+    CLASSIFIERS,
+    INCREMENTAL,
+    REGRESSORS,
     answers,
     as_target,
     coverage,
     detection_auroc,
-    every_classifier,
-    every_estimator,
-    every_regressor,
+    each,
     fitted_with_defaults,
     make_frame,
     make_problem,
@@ -47,7 +48,7 @@ def short_memory(monkeypatch):
 
 
 class TestPartialFit:
-    @every_estimator
+    @each(INCREMENTAL)
     def test_one_pass_over_chunks_is_about_as_good_as_fit(self, cls):
         fit = fitted_with_defaults(cls)
         model = stream(
@@ -58,14 +59,14 @@ class TestPartialFit:
         assert nll_scorer(model, *test) > nll_scorer(fit.model, *test) - 0.03
         assert detection_auroc(model, fit.X_test, 100 * fit.X_test) > 0.99
 
-    @every_estimator
+    @each(INCREMENTAL)
     def test_the_first_call_is_fit(self, cls):
         X, y = make_problem(cls)
         assert_array_equal(
             answers(quick(cls).partial_fit(X, y), X), answers(quick(cls).fit(X, y), X)
         )
 
-    @every_estimator
+    @each(INCREMENTAL)
     @pytest.mark.usefixtures("short_memory")
     @pytest.mark.parametrize("sorted_by", ["column", "target"])
     def test_sorted_chunks_are_all_remembered_and_familiar(self, cls, sorted_by):
@@ -76,7 +77,7 @@ class TestPartialFit:
         assert nll_scorer(model, X_test, y_test) > nll_scorer(whole, X_test, y_test) - 0.15
         assert len(model._stream.tickets) == 1000
 
-    @every_estimator
+    @each(INCREMENTAL)
     @pytest.mark.usefixtures("short_memory")
     def test_a_later_chunk_may_bring_a_category_gaps_and_variation(self, cls):
         X, y = make_frame(cls, 3000)
@@ -93,7 +94,7 @@ class TestPartialFit:
         assert np.quantile(after, 0.9) < np.median(before) / 5
         assert model.score(X[~early], y[~early]) > 0.7
 
-    @every_estimator
+    @each(INCREMENTAL)
     @pytest.mark.parametrize("n_rows", [1, 20, 1500])
     def test_a_stored_model_goes_on_learning_and_loses_nothing(self, cls, n_rows):
         fit = fitted_with_defaults(cls)
@@ -103,7 +104,7 @@ class TestPartialFit:
         assert len(model.history_) > len(fit.model.history_)
         assert nll_scorer(model, *test) > nll_scorer(fit.model, *test) - 0.02
 
-    @every_estimator
+    @each(INCREMENTAL)
     def test_a_chunk_is_copied_so_its_buffer_may_be_reused(self, cls):
         X, y = make_problem(cls, 400)
         buffer, labels = X[:300].copy(), y[:300].copy()
@@ -112,7 +113,7 @@ class TestPartialFit:
         expected = stream(quick(cls), X, y, np.split(np.arange(400), [300]))
         assert_array_equal(answers(model.partial_fit(X[300:], y[300:]), X), answers(expected, X))
 
-    @every_estimator
+    @each(INCREMENTAL)
     def test_a_refused_chunk_changes_nothing(self, cls):
         X, y = make_problem(cls)
         model, twin = (quick(cls).partial_fit(X, y) for _ in range(2))
@@ -123,7 +124,7 @@ class TestPartialFit:
             model.partial_fit(X[:, :3], y)
         assert_array_equal(*(answers(own.partial_fit(X[:99], y[:99]), X) for own in (model, twin)))
 
-    @every_classifier
+    @each(INCREMENTAL, CLASSIFIERS)
     def test_the_classes_cannot_change(self, cls):
         X, y = make_problem(cls)
         with pytest.raises(ValueError, match="classes must stay"):
@@ -137,7 +138,7 @@ class TestPartialFit:
         model.partial_fit(X[500:], np.ones(400), np.full(400, 5.0), groups=groups[500:])
         assert model.predict(X).mean() == pytest.approx((250 + 2000) / 2500, abs=0.06)
 
-    @every_estimator
+    @each(INCREMENTAL)
     def test_a_model_stored_between_chunks_keeps_the_old_region_and_learns_the_new(self, cls):
         def draw(low, n_rows, seed):
             rng = np.random.default_rng(seed)
@@ -151,7 +152,7 @@ class TestPartialFit:
             assert model.score(X, y) > 0.85
             assert is_classifier(model) or coverage(model, X, y) > 0.83
 
-    @every_regressor
+    @each(INCREMENTAL, REGRESSORS)
     def test_the_prior_follows_targets_that_drift(self, cls):
         X, y = make_problem(cls, 1200)
         y[600:] = 20 * y[600:] + 300
@@ -159,7 +160,7 @@ class TestPartialFit:
         assert coverage(model, 1e6 * X, y) > 0.9
         assert coverage(model, X[600:], y[600:]) > 0.85
 
-    @every_regressor
+    @each(INCREMENTAL, REGRESSORS)
     def test_a_change_of_scale_and_of_features_keeps_the_networks_predictions(self, cls):
         X, y = make_frame(cls)
         y = np.column_stack([y, 100 * X["size"]])
@@ -169,7 +170,7 @@ class TestPartialFit:
         model.set_params(learning_rate=1e-12, max_epochs=1).partial_fit(later, 1.5 * y + 3)
         assert_allclose(model.predict(X), expected, atol=0.1 * y.std(axis=0).min(), rtol=0.1)
 
-    @every_estimator
+    @each(INCREMENTAL)
     def test_categories_that_come_late_are_told_apart(self, cls):
         rng = np.random.default_rng(0)
         codes = np.append(rng.integers(2, size=1000), rng.integers(4, size=1000))
@@ -207,7 +208,7 @@ class TestPartialFit:
 
 
 class TestWarmStart:
-    @every_estimator
+    @each(INCREMENTAL)
     def test_each_fit_goes_on_from_the_last(self, cls):
         X, y = make_problem(cls, 600)
         model = quick(cls, max_epochs=2, warm_start=True).fit(X, y)
@@ -216,10 +217,10 @@ class TestWarmStart:
         assert (np.diff(scores) > 0.01).all()
         assert len(model.history_) == 6
 
-    @every_estimator
+    @each(INCREMENTAL)
     @pytest.mark.parametrize("method", ["fit", "partial_fit"])
     def test_no_member_is_judged_on_a_row_that_it_ever_trained_on(self, cls, method, monkeypatch):
-        trained_on, judged_on, train = set(), set(), _fitting.train
+        trained_on, judged_on, train = set(), set(), _network.train
 
         def record(network, objective, rows, pools, split, *others):
             for found, by_member in [(trained_on, split.trained_on), (judged_on, split.held_out)]:
@@ -227,7 +228,7 @@ class TestWarmStart:
                     found.update((member, *row) for row in rows.features[own].tolist())
             return train(network, objective, rows, pools, split, *others)
 
-        monkeypatch.setattr(_fitting, "train", record)
+        monkeypatch.setattr(_network, "train", record)
         (X, y), rng = make_problem(cls, 600), np.random.default_rng(0)
         model = quick(cls, max_epochs=1).fit(X[:400], y[:400]).set_params(warm_start=True)
         for rows in (rng.permutation(600)[:450] for _ in range(3)):
@@ -235,7 +236,7 @@ class TestWarmStart:
         assert len(judged_on) > 60
         assert not trained_on & judged_on
 
-    @every_regressor
+    @each(INCREMENTAL, REGRESSORS)
     @pytest.mark.parametrize(
         ("of_X", "of_y", "parameters"),
         [
@@ -261,7 +262,7 @@ class TestNoFullCopy:
         np.save(folder / "X.npy", X)
         return np.load(folder / "X.npy", mmap_mode="r")
 
-    @every_estimator
+    @each(INCREMENTAL)
     def test_a_table_read_in_batches_gives_the_same_model(self, cls, tmp_path):
         X, y = make_problem(cls, 3000)
         X = np.column_stack([X, sparse.random_array((3000, 96), density=0.1, rng=0).toarray()])

@@ -19,7 +19,16 @@ from skprior.datasets import (
     three_classes_truth,
 )
 from skprior.metrics import nll_scorer
-from tests.support import coverage, every_classifier, every_regressor, make_problem, quick
+from tests.support import (
+    NETWORKS,
+    REGRESSORS,
+    coverage,
+    every,
+    every_classifier,
+    every_regressor,
+    make_problem,
+    quick,
+)
 
 CENTRE, FAR = [[0.0, 0.0]], [[60.0, -60.0]]
 ENSEMBLES = [DeepEnsembleClassifier, DeepEnsembleRegressor]
@@ -91,7 +100,7 @@ def test_target_concentration_sets_the_precision_on_familiar_rows():
     assert model.predict_distribution([[0.0]]).kappa == pytest.approx(30, rel=0.1)
 
 
-@every_regressor
+@every(NETWORKS, REGRESSORS)
 def test_regressors_follow_the_noise(cls):
     X, _ = make_heteroscedastic(random_state=1)
     u, truth = on_heteroscedastic(cls).predict_uncertainty(X), heteroscedastic_truth(X)

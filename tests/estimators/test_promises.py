@@ -16,9 +16,11 @@ from skprior.metrics import nll_scorer
 from tests.support import (
     CLASSIFIERS,
     MEASURES,
+    NETWORKS,
     answers,
     coverage,
     detection_auroc,
+    every,
     every_classifier,
     every_estimator,
     every_regressor,
@@ -212,7 +214,7 @@ class TestNeverASilentWrongNumber:
         X = np.where(np.eye(4, dtype=bool), value, fit.X[:4].astype(value.dtype))
         assert np.isfinite(answers(fit.model, X)).all()
 
-    @every_estimator
+    @every(NETWORKS)
     @pytest.mark.parametrize("early_stopping", [True, False])
     @pytest.mark.parametrize("learning_rate", [10, 1e6])
     def test_a_wild_learning_rate_gives_a_usable_model_or_an_error(

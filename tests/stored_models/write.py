@@ -3,6 +3,7 @@
 Run ``python -m tests.stored_models.write``. Files of a released format must never change.
 """
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 import skops.io
 
 from skprior.persistence import FORMAT_VERSION
-from tests.support import ESTIMATORS, REGRESSORS, answers, as_target, quick
+from tests.support import ESTIMATORS, NETWORKS, REGRESSORS, STUDENTS, answers, as_target, quick
 
 FOLDER = Path(__file__).parent
 
@@ -35,12 +36,15 @@ def questions():
     return pd.concat([X, X.assign(size=3.0), X.assign(colour="mauve"), X.assign(amount=None)])
 
 
+@cache
 def fit(cls):
     X = table(2000)
     y = 3 * np.cos(X.index.to_numpy()) + np.where(X["amount"] % 2, 5, -5)
     y = np.column_stack([y, y**2]) if cls in REGRESSORS else as_target(cls, y)
-    model = quick(cls, hidden_layer_sizes=(4,), max_epochs=3, ood_weight=1.0)
-    return model.fit(X, y)
+    if cls not in NETWORKS:
+        return quick(cls, n_inducing=20).fit(X[:200], y[:200])
+    model = quick(cls, hidden_layer_sizes=(4,), max_epochs=3, ood_weight=1.0).fit(X, y)
+    return model.set_params(estimator=None) if cls in STUDENTS else model
 
 
 if __name__ == "__main__":

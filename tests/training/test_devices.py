@@ -5,11 +5,12 @@ A "meta" tensor has no values, so reading one on the host fails, as a wait for a
 
 import pytest
 import torch
+from sklearn.frozen import FrozenEstimator
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from skprior import DeepEnsembleRegressor
-from skprior.estimators import _parameters
+from skprior.estimators import _network_parameters
 from skprior.training._device import resolve_device
 from skprior.training._net import MemberNet
 from tests.support import TRAINING_VARIANTS, make_problem, quick
@@ -35,13 +36,12 @@ def fit_an_epoch_on_meta(monkeypatch):
     def end(net, *args, **kwargs):
         raise EpochEnded(net.history[-1])
 
-    generator = torch.Generator
-    monkeypatch.setattr(torch, "Generator", lambda device=None: generator())
-    monkeypatch.setattr(_parameters, "resolve_device", lambda _: torch.device("meta"))
-    monkeypatch.setattr(MemberNet, "_read_losses", lambda *_: None)
-    monkeypatch.setattr(MemberNet, "on_epoch_end", end)
-
     def fit(model, X, y):
+        generator = torch.Generator
+        monkeypatch.setattr(torch, "Generator", lambda device=None: generator())
+        monkeypatch.setattr(_network_parameters, "resolve_device", lambda _: torch.device("meta"))
+        monkeypatch.setattr(MemberNet, "_read_losses", lambda *_: None)
+        monkeypatch.setattr(MemberNet, "on_epoch_end", end)
         with OneDevice(), pytest.raises(EpochEnded) as ended:
             model.fit(X, y)
         return ended.value.args[0]
@@ -51,7 +51,10 @@ def fit_an_epoch_on_meta(monkeypatch):
 
 @pytest.mark.parametrize(("model", "problem"), TRAINING_VARIANTS)
 def test_every_step_stays_on_the_device(model, problem, fit_an_epoch_on_meta):
-    epoch = fit_an_epoch_on_meta(model(), *problem)
+    model = model()
+    if hasattr(model, "estimator"):
+        model.set_params(estimator=FrozenEstimator(model.estimator.fit(*problem)))
+    epoch = fit_an_epoch_on_meta(model, *problem)
     assert epoch["batches"][0]["train_loss"].is_meta
     assert epoch["batches"][-1]["valid_loss"].is_meta
 

@@ -17,9 +17,10 @@ from skprior.metrics import nll_scorer
 from skprior.training._net import MemberNet
 from tests.support import (
     CLASSIFIERS,
+    NETWORKS,
     TRAINING_VARIANTS,
     answers,
-    every_estimator,
+    every,
     make_problem,
     quick,
 )
@@ -43,7 +44,7 @@ class RefuseWaiting(callbacks.Callback):
         torch.cuda.set_sync_debug_mode("error" if is_watched else "default")
 
 
-@every_estimator
+@every(NETWORKS)
 def test_auto_trains_on_cuda_as_well_as_on_the_cpu(cls):
     (X, y), test = make_problem(cls, 2000), make_problem(cls, 3000, seed=1)
     on_gpu = cls(callbacks=[RecordDevice()], random_state=0).fit(X, y)
@@ -54,7 +55,7 @@ def test_auto_trains_on_cuda_as_well_as_on_the_cpu(cls):
 
 @pytest.mark.parametrize(("model", "problem"), TRAINING_VARIANTS)
 def test_a_replayed_step_is_the_ordinary_step(model, problem, monkeypatch):
-    model = model().set_params(dropout=0.0, device="cuda")
+    model = model().set_params(dropout=1e-9, device="cuda")
     replayed = answers(model.fit(*problem), problem[0])
     monkeypatch.setattr(MemberNet, "train_step_single", NeuralNet.train_step_single)
     assert_allclose(replayed, answers(model.fit(*problem), problem[0]), rtol=1e-4, atol=1e-4)
@@ -82,7 +83,7 @@ def test_each_replay_drops_different_units():
     assert np.abs(dropping).min() > 10 * np.abs(still).max()
 
 
-@every_estimator
+@every(NETWORKS)
 def test_one_seed_gives_one_model_even_in_threads_and_global_state_is_kept(cls):
     X, y = make_problem(cls)
     before = torch.cuda.get_rng_state()
@@ -97,7 +98,7 @@ def test_one_seed_gives_one_model_even_in_threads_and_global_state_is_kept(cls):
     assert torch.equal(torch.cuda.get_rng_state(), before)
 
 
-@every_estimator
+@every(NETWORKS)
 def test_callbacks_act_on_replayed_steps(cls, tmp_path):
     X, y = make_problem(cls, 800)
     scoring = "accuracy" if cls in CLASSIFIERS else "r2"
@@ -121,7 +122,7 @@ def test_repeated_fits_do_not_pile_up_memory():
     assert max(reserved[20:]) <= max(reserved[:10]) + 2**23
 
 
-@every_estimator
+@every(NETWORKS)
 def test_a_model_from_a_gpu_predicts_alike_on_a_machine_without_one(cls):
     X, y = make_problem(cls)
     model = quick(cls, device="cuda", dropout=0.1).fit(X, y)

@@ -10,7 +10,14 @@ from sklearn.exceptions import NotFittedError
 from skorch import callbacks
 
 from skprior import DeepEnsembleClassifier, DeepEnsembleRegressor
-from tests.support import CLASSIFIERS, answers, every_estimator, make_problem, quick
+from tests.support import (
+    CLASSIFIERS,
+    NETWORKS,
+    answers,
+    each,
+    make_problem,
+    quick,
+)
 
 
 class CtrlC(callbacks.Callback):
@@ -23,7 +30,7 @@ class RecordWeights(callbacks.Callback):
         net.history.record("output_weights", net.module_.output.weight.detach().cpu().clone())
 
 
-@every_estimator
+@each(NETWORKS)
 def test_history_has_the_losses_of_each_epoch(cls):
     history = quick(cls).fit(*make_problem(cls)).history_
     assert history[:, "epoch"] == [1, 2, 3, 4, 5, 6]
@@ -31,7 +38,7 @@ def test_history_has_the_losses_of_each_epoch(cls):
         assert history[-1, name] < history[0, name]
 
 
-@every_estimator
+@each(NETWORKS)
 def test_skorchs_early_stopping_ends_the_fit_and_is_left_unchanged(cls):
     X, y = make_problem(cls)
     stopper = callbacks.EarlyStopping(patience=2, threshold=1e9, threshold_mode="abs")
@@ -44,7 +51,7 @@ def test_skorchs_early_stopping_ends_the_fit_and_is_left_unchanged(cls):
     assert_array_equal(answers(model.fit(X, y), X), first)
 
 
-@every_estimator
+@each(NETWORKS)
 @pytest.mark.parametrize("on_train", [False, True])
 def test_scoring_callbacks_score_the_members(cls, on_train):
     scoring = "accuracy" if cls in CLASSIFIERS else "r2"
@@ -58,14 +65,14 @@ def test_scoring_callbacks_score_the_members(cls, on_train):
         assert model.history_[-1, name] == pytest.approx(model.score(X, y), abs=0.08)
 
 
-@every_estimator
+@each(NETWORKS)
 def test_a_users_schedule_replaces_ours(cls):
     halving = callbacks.LRScheduler("StepLR", step_size=1, gamma=0.5)
     model = quick(cls, callbacks=[halving], learning_rate=0.08, max_epochs=3)
     assert_allclose(model.fit(*make_problem(cls)).history_[:, "event_lr"], [0.08, 0.04, 0.02])
 
 
-@every_estimator
+@each(NETWORKS)
 def test_checkpoints_and_gradient_clipping_work(cls, tmp_path):
     X, y = make_problem(cls)
     checkpoint = callbacks.Checkpoint(dirname=tmp_path, f_pickle="net.pkl")
@@ -74,7 +81,7 @@ def test_checkpoints_and_gradient_clipping_work(cls, tmp_path):
     assert {"params.pt", "history.json", "net.pkl"} <= {path.name for path in tmp_path.iterdir()}
 
 
-@every_estimator
+@each(NETWORKS)
 def test_verbose_shows_a_bar_then_a_table(cls, capsys):
     X, y = make_problem(cls)
     quick(cls).fit(X, y)
@@ -85,7 +92,7 @@ def test_verbose_shows_a_bar_then_a_table(cls, capsys):
     assert "valid_loss" in capsys.readouterr().out
 
 
-@every_estimator
+@each(NETWORKS)
 def test_ctrl_c_reaches_the_caller_and_changes_nothing(cls):
     X, y = make_problem(cls)
     interrupting = [callbacks.EarlyStopping(), CtrlC()]
@@ -119,7 +126,7 @@ def test_without_early_stopping_all_rows_train_for_all_epochs():
     assert "valid_loss" not in model.history_[-1]
 
 
-@every_estimator
+@each(NETWORKS)
 def test_rows_sorted_by_target_do_as_well_as_shuffled(cls):
     X, y = make_problem(cls, 800)
     order, test = np.argsort(y), make_problem(cls, 1000, seed=1)

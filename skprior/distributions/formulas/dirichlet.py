@@ -20,6 +20,11 @@ def expected_entropy(alpha: Tensor) -> Tensor:
     return (alpha.sum(-1) + 1).digamma() - (mean(alpha) * (alpha + 1).digamma()).sum(-1)
 
 
+def mutual_information(alpha: Tensor) -> Tensor:
+    """Between the class and the categorical distribution that it is drawn from (eq. 4.13)."""
+    return categorical.entropy(mean(alpha)) - expected_entropy(alpha)
+
+
 def variance_of_draws(alpha: Tensor) -> Tensor:
     """Variance of each class probability, summed over the classes."""
     return categorical.variance(mean(alpha)) / (alpha.sum(-1) + 1)

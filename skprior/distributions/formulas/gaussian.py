@@ -50,6 +50,20 @@ def mixture_variance(weight: Tensor, loc: Tensor, scale: Tensor) -> Tensor:
     return mixture_mean(weight, offset.square() + scale.square())
 
 
+def variance_of_mean(weight: Tensor, scale: Tensor, share: Tensor) -> Tensor:
+    """Of a mixture whose components' means move together, by a ``share`` of their variances."""
+    return share * mixture_mean(weight, scale).square()
+
+
+def correlation_of(residuals: Tensor) -> Tensor:
+    """Between the columns of standardised residuals."""
+    # Imaginary uncorrelated rows keep the matrix invertible for identical targets.
+    n_targets = residuals.shape[1]
+    scatter = residuals.T @ residuals + n_targets * torch.eye(n_targets).to(residuals)
+    std = scatter.diagonal().sqrt()
+    return scatter / std.outer(std)
+
+
 def mixture_cdf(y: Tensor, weight: Tensor, loc: Tensor, scale: Tensor) -> Tensor:
     """Marginal distribution function of each target."""
     # Through erfc, which keeps its relative precision in the lower tail.

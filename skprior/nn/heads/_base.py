@@ -69,6 +69,10 @@ class Head(nn.Module, ABC, Generic[Parameters]):
     def held_out_loss(self, parameters: Parameters, y: Tensor, n_rows: int) -> Tensor:
         """What stopping and calibration minimise on each of ``n_rows`` held-out rows."""
 
+    def outcome(self, y: Tensor) -> Tensor:
+        """The class codes or the values that targets stand for. A student's targets hold more."""
+        return y
+
     def fit_held_out(self, parameters: Parameters, y: Tensor, weight: Tensor) -> None:
         """Learn anything else that should come from held-out rows. Most heads need nothing."""
 

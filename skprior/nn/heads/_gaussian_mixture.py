@@ -1,6 +1,6 @@
 """The head of a mixture density network."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from numpy.typing import NDArray
@@ -42,7 +42,8 @@ class GaussianMixtureHead(RegressionHead[Mixture]):
     def forward(self, outputs: Tensor, widening: Widening | None = None) -> Mixture:
         shape = (self.n_components, self.n_targets)
         size = self.n_components * self.n_targets
-        loc, raw_scale, logits, _ = outputs.split_with_sizes([size, size, shape[0], 1], -1)
+        n_others = outputs.shape[-1] - 2 * size - shape[0]
+        loc, raw_scale, logits, _ = outputs.split_with_sizes([size, size, shape[0], n_others], -1)
         loc, raw_scale = (torch.unflatten(values, -1, shape) for values in (loc, raw_scale))
         log_weight = categorical.log_softmax(logits)
         if widening is not None and widening.ensemble is not None:
@@ -67,18 +68,22 @@ class GaussianMixtureHead(RegressionHead[Mixture]):
         ownership = (log_weight + gaussian.log_density(y, loc, scale)).softmax(-1)
         mass = (ownership * weight.unsqueeze(-1)).unsqueeze(-1)
         residual = (((y - loc) / scale).clamp(-4, 4) * mass.sqrt()).flatten(0, -2)
-        # Imaginary uncorrelated rows keep the matrix invertible for identical targets.
-        scatter = residual.T @ residual + self.n_targets * torch.eye(self.n_targets).to(residual)
-        std = scatter.diagonal().sqrt()
-        self.correlation = scatter / std.outer(std)
+        self.correlation = gaussian.correlation_of(residual)
 
     def learned(self) -> list[Tensor]:
         return [self.correlation]
 
-    def distribution(self, parameters: Mixture, prior_weight: NDArray) -> GaussianEnsemble:
+    def distribution(
+        self, parameters: Mixture, prior_weight: NDArray, knowledge_share: Any = 0.0
+    ) -> GaussianEnsemble:
         log_weight, loc, scale = (values.transpose(0, 1).numpy() for values in parameters)
         shape = (*log_weight.shape, *self.target_shape)
         correlation = None if self.n_targets == 1 else self.correlation.numpy()
         return GaussianEnsemble(
-            loc.reshape(shape), scale.reshape(shape), log_weight, correlation, prior_weight
+            loc.reshape(shape),
+            scale.reshape(shape),
+            log_weight,
+            correlation,
+            prior_weight,
+            knowledge_share=knowledge_share,
         )

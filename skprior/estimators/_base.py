@@ -1,0 +1,158 @@
+"""What every estimator does around its model: read the table, encode it, and answer by blocks."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import Tags
+from torch import Tensor
+
+from skprior.estimators._contract import UncertaintyEstimator
+from skprior.estimators._input import FitInput, check_predict_input
+from skprior.estimators._parameters import CommonParameters
+from skprior.nn._tiles import in_blocks
+from skprior.ood._familiarity import Familiarity
+from skprior.ood._guard import Guard
+from skprior.persistence import Storable
+from skprior.preprocessing import (
+    Table,
+    TableEncoder,
+    TableReader,
+    group_rows,
+    resolve_ignored_columns,
+)
+from skprior.training import Rows
+
+
+class TableEstimator(CommonParameters, Storable, UncertaintyEstimator):
+    """No step of a fit changes an earlier fit's objects in place, so a fit can be undone."""
+
+    _fitted_types: ClassVar[dict[str, Any]] = {
+        "_reader": TableReader,
+        "_encoder": TableEncoder,
+        "_guard": Guard,
+    }
+    # Of the features and the targets in training.
+    _precision: ClassVar[type[np.floating]] = np.float32
+
+    _reader: TableReader
+    _encoder: TableEncoder
+    _guard: Guard
+
+    # What a task supplies.
+
+    @abstractmethod
+    def _fit_targets(self, y: NDArray, classes: ArrayLike | None) -> None:
+        """Learn how to encode the targets."""
+
+    @abstractmethod
+    def _encode_targets(self, y: NDArray, name: str = "y") -> Tensor: ...
+
+    @abstractmethod
+    def _strata(self, y: NDArray) -> tuple[NDArray[np.intp], int]:
+        """What hold-outs should balance, and how many kinds there can be."""
+
+    @abstractmethod
+    def _target_summary(self, targets: NDArray) -> NDArray[np.float32]:
+        """A few standardised columns, whose means describe a category."""
+
+    def _in_users_units(self, distribution: Any) -> Any:
+        return distribution
+
+    # What a model supplies.
+
+    @abstractmethod
+    def _predict_encoded(self, table: Table) -> Any:
+        """The guarded distribution of the class codes or the standardised targets."""
+
+    @abstractmethod
+    def _rows_per_distribution(self) -> int:
+        """How many rows to answer at a time."""
+
+    # Fitting.
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        before = vars(self).copy()
+        try:
+            self._check_parameters()
+            with torch.inference_mode(False), torch.enable_grad():
+                yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _draw_seed(self) -> int:
+        return int(np.random.default_rng(self.random_state).integers(2**63))
+
+    def _start(self, data: FitInput, classes: ArrayLike | None = None) -> None:
+        self._seed, self._reader = self._draw_seed(), data.reader
+        ignored = resolve_ignored_columns(self.ood_ignore, data.reader)
+        self._fit_targets(data.y, classes)
+        summary = self._target_summary(self._encode_targets(data.y).numpy())
+        self._encoder = TableEncoder.fit(
+            data.reader, data.X, ignored, summary, has_curves=not self._has_users_model()
+        )
+
+    def _group(self, data: FitInput) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """Each row's group, and each group's key."""
+        strata, n_strata = self._strata(data.y)
+        identity = strata if n_strata > 1 else data.y
+        return group_rows(data.X, identity, data.groups, self._encoder.scaler, self._seed)
+
+    def _encode(
+        self, data: FitInput, groups: NDArray, keys: NDArray, rng: np.random.Generator
+    ) -> Rows:
+        targets, weights = self._encode_targets(data.y), data.weights / data.weights.max()
+        summary = self._target_summary(targets.numpy())
+        self._encoder, features = self._encoder.learn(
+            data.X, summary, weights, keys[groups], rng, self._precision
+        )
+        return Rows(features, targets, torch.from_numpy(weights), torch.from_numpy(groups))
+
+    def _fit_familiarity(self, rows: Rows, rng: np.random.Generator) -> Familiarity | None:
+        counted, groups = self._encoder.counted_features, rows.groups.numpy()
+        if shape := self._reader.image_shape:
+            return Familiarity.of_images(rows.features, shape, rows.strata, groups, rng)
+        if not counted.any():
+            return None
+        return Familiarity.fit(rows.features, counted, rows.strata, groups, rng)
+
+    def _guard_of_inputs(self, familiarity: Familiarity | None) -> Guard:
+        if not self.ood_guard:
+            return Guard()
+        return Guard(familiarity, chance_of_surprise=self._encoder.chance_of_surprise)
+
+    # Predicting.
+
+    def predict_distribution(self, X: ArrayLike) -> Any:
+        """Predict a distribution over distributions for each row, in one forward pass.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_rows, n_features), or images
+
+        Returns
+        -------
+        skprior.distributions.Distribution
+        """
+        table = check_predict_input(self, X)
+        return self._predict(self._reader.read(table))
+
+    def _distributions_by_block(self, X: ArrayLike) -> tuple[int, Iterator[Any]]:
+        table = check_predict_input(self, X)
+        size, parts = self._rows_per_distribution(), self._reader.read_in_parts(table)
+        return table.shape[0], (self._predict(b) for part in parts for b in in_blocks(part, size))
+
+    @torch.inference_mode()
+    def _predict(self, table: Table) -> Any:
+        return self._in_users_units(self._predict_encoded(table))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,188 @@
+"""A network that learns what an ensemble predicts, on real rows and on synthetic ones."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+from skorch import History
+
+from skprior.estimators._checks import check_choice, check_count, is_auto
+from skprior.estimators._input import (
+    FitArguments,
+    FitInput,
+    blaming,
+    check_fit_input,
+    read_like_training,
+)
+from skprior.estimators._network import NetworkEstimator
+from skprior.estimators._parameters import Auto
+from skprior.nn.heads import StudentHead
+from skprior.nn.losses import Imitating
+from skprior.ood._familiarity import Familiarity
+from skprior.ood._guard import Guard
+from skprior.ood._transfer import transfer_rows
+from skprior.preprocessing import RowFeatures, Table
+from skprior.training import Objective, Rows, Split
+
+# Real outliers are repeated until they are about this share of the rows.
+_OUTLIER_SHARE = 0.1
+# What a student takes over from its teacher, so that both read a row and a target alike.
+_ENCODING = ("_reader", "_encoder", "_target_scaler", "_target_shape")
+_DESCRIPTION = ("n_features_in_", "feature_names_in_", "classes_", "n_outputs_")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Student(NetworkEstimator):
+    """A task supplies the head, and the kinds of teacher."""
+
+    estimator: Any = None
+    method: Literal["distribution", "mean"] = "distribution"
+    n_synthetic: int | Auto = "auto"
+
+    # The first is the default.
+    _teachers: ClassVar[tuple[Any, ...]]
+
+    @abstractmethod
+    def _make_head(self, rows: Rows) -> StudentHead: ...
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+        X_ood: ArrayLike | None = None,
+        X_unlabeled: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the teacher unless it is frozen, learn from it, and let it go.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, X_val, y_val, X_ood
+            As for the teacher's ``fit``. The student learns the teacher's answers on all these
+            rows, and never the labels themselves.
+        X_unlabeled : array-like of shape (n_unlabelled, n_features), default=None
+            More rows like X to learn the teacher's answers on. They do not count as familiar.
+
+        Returns
+        -------
+        self
+        """
+        with self._all_or_nothing():
+            given = FitArguments(X, y, sample_weight, groups, X_val, y_val, X_ood)
+            self._seed, is_frozen = self._draw_seed(), isinstance(self.estimator, FrozenEstimator)
+            if is_frozen:
+                self._take_encoding_from(teacher := self.estimator.estimator)
+                self._expects_images(X)  # which refuses a backbone that cannot read X
+            data = check_fit_input(self, given, self._reader if is_frozen else None)
+            with blaming("X_unlabeled"):
+                unlabelled = (
+                    None
+                    if X_unlabeled is None
+                    else read_like_training(self, X_unlabeled, data.reader)
+                )
+            if not is_frozen:
+                teacher = self._unfitted_teacher().fit(**given._asdict())
+                self._take_encoding_from(teacher)
+            self._distil(teacher, data, unlabelled)
+        return self
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("method", self.method, ["distribution", "mean"])
+        if not is_auto(self.n_synthetic):
+            check_count("n_synthetic", self.n_synthetic)
+        is_frozen = isinstance(self.estimator, FrozenEstimator)
+        teacher = self.estimator.estimator if is_frozen else self.estimator
+        if not isinstance(teacher, (*self._teachers, type(None))):
+            names = " or ".join(cls.__name__ for cls in self._teachers)
+            raise TypeError(f"estimator must be a {names}, which may be frozen; got {teacher!r}.")
+        if is_frozen:
+            check_is_fitted(teacher)
+
+    def _unfitted_teacher(self) -> Any:
+        if self.estimator is None:
+            shared = ("backbone", "augmentation", "ood_guard", "ood_ignore", "device", "verbose")
+            teacher = self._teachers[0](**{name: getattr(self, name) for name in shared})
+        else:
+            teacher = clone(self.estimator)
+        if teacher.random_state is None:
+            teacher.set_params(random_state=self._seed)
+        return teacher
+
+    def _take_encoding_from(self, teacher: Any) -> None:
+        for name in _ENCODING + _DESCRIPTION:
+            vars(self).pop(name, None)
+            if hasattr(teacher, name):
+                setattr(self, name, getattr(teacher, name))
+
+    def _distil(self, teacher: Any, data: FitInput, unlabelled: Table | None) -> None:
+        guard_rng, row_rng, training_rng = np.random.default_rng(self._seed).spawn(3)
+        weights, groups = map(torch.from_numpy, (data.weights, self._group(data)[0]))
+        features, targets = self._encoder.row_features(data.X), self._encode_targets(data.y)
+        rows = Rows(features, targets, weights / weights.max(), groups)
+        familiarity, head = self._fit_familiarity(rows, guard_rng), self._make_head(rows)
+        self._guard, self.history_ = self._guard_of_inputs(familiarity), History()
+
+        features = self._rows_to_learn_on(features, data, unlabelled, familiarity, row_rng)
+        lessons = _lessons(teacher, head, features, self.ood_guard, row_rng)
+        n_rows = len(features)
+        n_held_out = math.ceil(n_rows * self._held_out_fraction(n_rows, n_rows))
+        split = Split.at_random(n_rows, n_held_out if self.early_stopping else 0, row_rng)
+        schedule = self._make_schedule(split.most_rows, self._reader.image_shape)
+        objective = Objective(head, Imitating(head), ood_weight=0.0, has_real_outliers=False)
+        self._train(objective, lessons, [], split, schedule, training_rng)
+
+    def _rows_to_learn_on(
+        self,
+        features: RowFeatures,
+        data: FitInput,
+        unlabelled: Table | None,
+        familiarity: Familiarity | None,
+        rng: np.random.Generator,
+    ) -> RowFeatures:
+        for table in (data.X_val, unlabelled):
+            if table is not None:
+                features = features.followed_by(self._encoder.row_features(table))
+        features = features if familiarity is None else familiarity.tamed(features)
+        sampler = None if self.ood_sampler == "auto" else self.ood_sampler
+        n_synthetic = None if self.n_synthetic == "auto" else int(self.n_synthetic)
+        synthetic = transfer_rows(features, self._reader.image_shape, n_synthetic, sampler, rng)
+        features = features.followed_by(synthetic)
+        if data.X_ood is None:
+            return features
+        n_outliers = max(len(data.X_ood), round(_OUTLIER_SHARE * len(features)))
+        repeated = data.X_ood.only(np.arange(n_outliers) % len(data.X_ood))
+        return features.followed_by(self._encoder.row_features(repeated))
+
+
+@torch.no_grad()
+def _lessons(
+    teacher: Any,
+    head: StudentHead,
+    features: RowFeatures,
+    is_guarded: bool,
+    rng: np.random.Generator,
+) -> Rows:
+    """The teacher's answers, with the part of its guard that reads its network.
+
+    The student has its own model of the inputs, which is what holds at any distance.
+    """
+    network, n_rows, lessons = teacher._network, len(features), []
+    guard = replace(teacher._guard, familiarity=None) if is_guarded else Guard()
+    for block in features.blocks(np.arange(n_rows), network.block_rows):
+        hidden, outputs = network.activations(block)
+        weight = guard.prior_weight(block, np.zeros(len(block), dtype=bool), hidden, outputs)
+        lessons.append(head.lessons(network.distribution(network.join([outputs]), weight), rng))
+    weights = torch.ones(n_rows, dtype=torch.float64)
+    return Rows(features, torch.cat(lessons), weights, torch.arange(n_rows))

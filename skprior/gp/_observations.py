@@ -1,0 +1,58 @@
+"""The rows that a Gaussian process is fitted to, and their noise."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Observations:
+    """In float64. Index it to get some of the rows.
+
+    Attributes
+    ----------
+    points : Tensor of shape (n_rows, n_features)
+    y : Tensor of shape (n_rows,) or (n_rows, n_outputs)
+    weights : Tensor of shape (n_rows,)
+        A row's noise variance is divided by its weight. Their mean is 1.
+    groups : Tensor of shape (n_rows,)
+        Rows with one number share part of their noise.
+    """
+
+    points: Tensor
+    y: Tensor
+    weights: Tensor
+    groups: Tensor
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: slice | Tensor) -> Observations:
+        return Observations(self.points[rows], self.y[rows], self.weights[rows], self.groups[rows])
+
+    @property
+    def has_groups(self) -> bool:
+        return len(self.groups.unique()) < len(self)
+
+    def sharing(self) -> Tensor:
+        """The covariance between the rows of a unit of group noise."""
+        spread = self.weights.rsqrt()
+        return (self.groups[:, None] == self.groups) * spread.outer(spread)
+
+    def add_noise(self, covariance: Tensor, noise: float, group_noise: float) -> Tensor:
+        """To the rows' ``covariance``, in place."""
+        covariance.diagonal().add_(noise / self.weights)
+        return covariance.add_(self.sharing(), alpha=group_noise) if group_noise else covariance
+
+
+def cholesky(covariance: Tensor) -> Tensor:
+    """From its lower triangle, adding to the diagonal what rounding took away, if it must."""
+    for exponent in range(-12, -3):
+        factor, failed = torch.linalg.cholesky_ex(covariance)
+        if not failed:
+            return factor
+        covariance.diagonal().mul_(1 + 10.0**exponent)
+    raise ValueError("kernel must give a finite, positive definite covariance for these rows.")

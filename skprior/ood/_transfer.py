@@ -1,0 +1,64 @@
+"""Synthetic rows for a student to learn its teacher's answers on.
+
+Unlike outliers, most should lie on the data, where new rows will. The rest show how the teacher's
+doubt grows with distance.
+"""
+
+import numpy as np
+import torch
+from sklearn.neighbors import NearestNeighbors
+from torch import Tensor
+
+from skprior.nn import ImageShape
+from skprior.ood._images import corrupted_images
+from skprior.ood._samplers import CorruptionSampler, FactorAnalysisSampler, Sampler
+from skprior.ood._synthesis import draw
+from skprior.preprocessing import RowFeatures
+
+_DRAWS_PER_ROW = 64
+_DRAW_BOUNDS = (2**13, 2**17)
+_MOST_CELLS = 2**23
+_N_NEIGHBOURS = 8
+# Of a step toward a neighbour, as a share of the way there.
+_STEP_STD = 0.5
+_MOST_ROWS_TO_SEARCH = 2**14
+_SAMPLERS: list[Sampler] = [
+    CorruptionSampler(swap_rate=0.1, noise=0.0),
+    CorruptionSampler(swap_rate=0.05, noise=0.15),
+    CorruptionSampler(),
+    FactorAnalysisSampler(inflation=1.5),
+]
+
+
+def transfer_rows(
+    features: RowFeatures,
+    image_shape: ImageShape | None,
+    n_draws: int | None,
+    sampler: Sampler | None,
+    rng: np.random.Generator,
+) -> RowFeatures:
+    """About ``n_draws`` rows. Half lie among neighbouring rows, and half come from samplers."""
+    if image_shape is not None and sampler is None:
+        return RowFeatures.of(corrupted_images(features, image_shape, n_draws, rng))
+    affordable = features.affordable(_MOST_CELLS)
+    usual = min(int(np.clip(_DRAWS_PER_ROW * len(features), *_DRAW_BOUNDS)), affordable)
+    n_half = -(-(n_draws or usual) // 2)
+    rows = features[rng.permutation(len(features))[: min(affordable, _MOST_ROWS_TO_SEARCH)]]
+    if len(rows) < 2:
+        return RowFeatures.of(rows)
+    samplers = _SAMPLERS if sampler is None else [sampler]
+    drawn = [draw(own, rows, -(-n_half // len(samplers)), rng) for own in samplers]
+    return RowFeatures.of(torch.cat([_among_neighbours(rows, n_half, rng), *drawn]))
+
+
+def _among_neighbours(rows: Tensor, n_draws: int, rng: np.random.Generator) -> Tensor:
+    """Real rows, each moved along the lines to two of its neighbours."""
+    search = NearestNeighbors(n_neighbors=min(_N_NEIGHBOURS, len(rows) - 1), algorithm="brute")
+    neighbours = search.fit(rows.numpy()).kneighbors(return_distance=False)
+    starts = rng.integers(len(rows), size=n_draws)
+    draws = rows[starts]
+    for _ in range(2):
+        ends = neighbours[starts, rng.integers(neighbours.shape[1], size=n_draws)]
+        steps = torch.from_numpy(rng.normal(0, _STEP_STD, (n_draws, 1))).float()
+        draws += steps * (rows[ends] - rows[starts])
+    return draws
