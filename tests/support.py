@@ -54,7 +54,8 @@ each_estimator, each_classifier, each_regressor = each(), each(CLASSIFIERS), eac
 
 _SMALL = {"hidden_layer_sizes": (24,), "max_epochs": 6, "n_members": 3, "n_synthetic": 600}
 _SIZES = {*_SMALL, "dropout", "learning_rate"}
-_FOR_TEACHERS = {*_SIZES, "backbone", "ood_guard", "ood_ignore", "ood_weight"} - {"n_synthetic"}
+_FOR_TEACHERS = {*_SIZES, "backbone", "ood_guard", "ood_ignore", "ood_weight", "random_state"}
+_FOR_TEACHERS.remove("n_synthetic")
 
 
 def quick(cls, **parameters):

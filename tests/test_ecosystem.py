@@ -40,8 +40,9 @@ def routing(request):
         yield request.param
 
 
-def weighted(cls, routing):
-    return quick(cls).set_fit_request(sample_weight=True) if routing else quick(cls)
+def weighted(cls, routing, **parameters):
+    model = quick(cls, **parameters)
+    return model.set_fit_request(sample_weight=True) if routing else model
 
 
 def scorer(routing):
@@ -119,7 +120,7 @@ def test_outliers_as_many_as_the_rows_are_transformed_in_cross_validation(cls):
 @each_classifier
 def test_calibrated_classifier_cv(cls, routing):
     (X, y), (X_test, y_test) = make_frame(cls), make_frame(cls, seed=1)
-    model = CalibratedClassifierCV(weighted(cls, routing).set_params(max_epochs=60), cv=2)
+    model = CalibratedClassifierCV(weighted(cls, routing, max_epochs=60), cv=2)
     model.fit(X, y, sample_weight=WEIGHTS)
     assert log_loss(y_test, model.predict_proba(X_test)) < 0.5
 

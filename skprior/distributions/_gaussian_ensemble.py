@@ -94,8 +94,10 @@ class GaussianEnsemble(RegressionDistribution):
         """Each member's own prediction, without the prior."""
         return tuple(
             GaussianEnsemble(
-                *(values[:, [m]] for values in (self.loc, self.scale, self.logits)),
-                correlation=self.correlation,
+                self.loc[:, [m]],
+                self.scale[:, [m]],
+                self.logits[:, [m]],
+                self.correlation,
                 knowledge_share=self.knowledge_share,
             )
             for m in range(self.loc.shape[1])

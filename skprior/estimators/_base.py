@@ -104,15 +104,16 @@ class TableEstimator(CommonParameters, Storable, UncertaintyEstimator):
         identity = strata if n_strata > 1 else data.y
         return group_rows(data.X, identity, data.groups, self._encoder.scaler, self._seed)
 
-    def _encode(
+    def _encoded(
         self, data: FitInput, groups: NDArray, keys: NDArray, rng: np.random.Generator
-    ) -> Rows:
+    ) -> tuple[TableEncoder, Rows]:
+        """The encoder with these rows' mean targets, and the rows to train on."""
         targets, weights = self._encode_targets(data.y), data.weights / data.weights.max()
         summary = self._target_summary(targets.numpy())
-        self._encoder, features = self._encoder.learn(
+        encoder, features = self._encoder.learn(
             data.X, summary, weights, keys[groups], rng, self._precision
         )
-        return Rows(features, targets, torch.from_numpy(weights), torch.from_numpy(groups))
+        return encoder, Rows(features, targets, torch.from_numpy(weights), torch.from_numpy(groups))
 
     def _fit_familiarity(self, rows: Rows, rng: np.random.Generator) -> Familiarity | None:
         counted, groups = self._encoder.counted_features, rows.groups.numpy()

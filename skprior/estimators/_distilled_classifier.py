@@ -15,9 +15,9 @@ from skprior.training import Rows
 class DistilledEnsembleClassifier(ClassTargets, Student):
     """One network that learns an ensemble's class probabilities, and how much its members disagree.
 
-    It predicts several times faster than its teacher, which it does not keep. `predict_distribution`
-    returns a `~skprior.distributions.Dirichlet` with the teacher's mutual information, or with
-    ``method="mean"`` a `~skprior.distributions.CategoricalEnsemble` of one member.
+    It predicts several times faster than its teacher, which it does not keep.
+    `predict_distribution` returns a `~skprior.distributions.Dirichlet` with the teacher's mutual
+    information, or with ``method="mean"`` a `~skprior.distributions.CategoricalEnsemble` of one.
 
     Parameters
     ----------

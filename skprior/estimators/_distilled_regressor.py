@@ -16,9 +16,9 @@ from skprior.training import Rows
 class DistilledEnsembleRegressor(RealTargets, Student):
     """One network that learns an ensemble's predicted density, and how much its members disagree.
 
-    It predicts several times faster than its teacher, which it does not keep. `predict_distribution`
-    returns a `~skprior.distributions.GaussianEnsemble` of one member, whose ``knowledge_share``
-    gives it the teacher's variance of the means.
+    It predicts several times faster than its teacher, which it does not keep.
+    `predict_distribution` returns a `~skprior.distributions.GaussianEnsemble` of one member, whose
+    ``knowledge_share`` gives it the teacher's variance of the means.
 
     Parameters
     ----------

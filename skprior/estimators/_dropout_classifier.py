@@ -10,8 +10,8 @@ from skprior.estimators._network_parameters import Recipe
 class MCDropoutClassifier(DropoutMasks, SoftmaxMembers):
     """One softmax network under several dropout masks, whose disagreement is knowledge uncertainty.
 
-    The masks are drawn once, in `fit`, so a row's answer is the same on every call and in any batch.
-    `predict_distribution` returns a `~skprior.distributions.CategoricalEnsemble`.
+    The masks are drawn once, in `fit`, so a row's answer is the same on every call and in any
+    batch. `predict_distribution` returns a `~skprior.distributions.CategoricalEnsemble`.
 
     Parameters
     ----------

@@ -40,7 +40,7 @@ class ProcessFitting(RealTargets):
         kept = np.unique(originals)
         n_points = _count_points(n_inducing, len(kept), self._encoder.n_features, self.n_outputs_)
 
-        rows = self._encode(data, *self._group(data), row_rng)
+        self._encoder, rows = self._encoded(data, *self._group(data), row_rng)
         familiarity = self._fit_familiarity(rows, guard_rng) if self.ood_guard else None
         self._guard = self._guard_of_inputs(familiarity)
         self.n_inducing_ = n_points if n_points < len(kept) else None
@@ -49,8 +49,9 @@ class ProcessFitting(RealTargets):
         weights = torch.from_numpy(weights / weights[kept].mean()).clamp(min=1e-12)
 
         def observe(at: NDArray) -> Observations:
-            points = self._points(rows.features[at])
-            return Observations(points, rows.targets[at], weights[at], rows.groups[at])
+            features = rows.features[at]
+            points, unknowns = self._points(features), self._encoder.unknown_shares(features)
+            return Observations(points, unknowns, rows.targets[at], weights[at], rows.groups[at])
 
         order, sizes = row_rng.permutation(kept), rows.groups[kept].bincount()
         floor, is_verbose = self._target_scaler.scale_floor, self.verbose > 0
@@ -69,7 +70,8 @@ class ProcessFitting(RealTargets):
     def _predict_encoded(self, table: Table) -> GaussianEnsemble:
         features, surprises = self._encoder.transform(table[:], np.float64)
         prior_weight = self._guard.prior_weight(features, surprises)
-        return self._process.distribution(self._points(features), self._target_shape, prior_weight)
+        points, unknowns = self._points(features), self._encoder.unknown_shares(features)
+        return self._process.distribution(points, unknowns, self._target_shape, prior_weight)
 
 
 def _count_points(n_inducing: Any, n_rows: int, n_features: int, n_outputs: int) -> int:

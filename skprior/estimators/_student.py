@@ -91,7 +91,9 @@ class Student(NetworkEstimator):
                     if X_unlabeled is None
                     else read_like_training(self, X_unlabeled, data.reader)
                 )
-            if not is_frozen:
+            if is_frozen:
+                self._check_teacher_suits(teacher, data)
+            else:
                 teacher = self._unfitted_teacher().fit(**given._asdict())
                 self._take_encoding_from(teacher)
             self._distil(teacher, data, unlabelled)
@@ -110,6 +112,11 @@ class Student(NetworkEstimator):
         if is_frozen:
             check_is_fitted(teacher)
 
+    def _check_teacher_suits(self, teacher: Any, data: FitInput) -> None:
+        teacher._check_same_targets(data.y, None)
+        if data.X_ood is not None and teacher.ood_guard and not teacher._guard.trusts_network:
+            raise ValueError("X_ood would have no effect: the frozen teacher never saw outliers.")
+
     def _unfitted_teacher(self) -> Any:
         if self.estimator is None:
             shared = ("backbone", "augmentation", "ood_guard", "ood_ignore", "device", "verbose")
@@ -122,19 +129,18 @@ class Student(NetworkEstimator):
 
     def _take_encoding_from(self, teacher: Any) -> None:
         for name in _ENCODING + _DESCRIPTION:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             if hasattr(teacher, name):
                 setattr(self, name, getattr(teacher, name))
 
     def _distil(self, teacher: Any, data: FitInput, unlabelled: Table | None) -> None:
         guard_rng, row_rng, training_rng = np.random.default_rng(self._seed).spawn(3)
-        weights, groups = map(torch.from_numpy, (data.weights, self._group(data)[0]))
-        features, targets = self._encoder.row_features(data.X), self._encode_targets(data.y)
-        rows = Rows(features, targets, weights / weights.max(), groups)
+        # Encoded as training rows are, whose mean targets do not know their own, like new rows'.
+        _, rows = self._encoded(data, *self._group(data), row_rng)
         familiarity, head = self._fit_familiarity(rows, guard_rng), self._make_head(rows)
         self._guard, self.history_ = self._guard_of_inputs(familiarity), History()
 
-        features = self._rows_to_learn_on(features, data, unlabelled, familiarity, row_rng)
+        features = self._rows_to_learn_on(rows.features, data, unlabelled, familiarity, row_rng)
         lessons = _lessons(teacher, head, features, self.ood_guard, row_rng)
         n_rows = len(features)
         n_held_out = math.ceil(n_rows * self._held_out_fraction(n_rows, n_rows))

@@ -65,11 +65,12 @@ class SupervisedNetwork(SupervisedParameters, NetworkEstimator):
         groups, keys = self._group(data)
         split = self._resampled(self._hold_out(data, groups, keys), row_rng)
         if progress is not None and not can_judge(progress, split, data):
-            self._fit_blind(data, self._encode(data, groups, keys, row_rng), split, progress, rng)
+            self._encoder, rows = self._encoded(data, groups, keys, row_rng)
+            self._fit_blind(data, rows, split, progress, rng)
             return
         if progress is not None:
             self._extend_targets(data.y, share=progress.n_at_hand / progress.n_seen)
-        rows = self._encode(data, groups, keys, row_rng)
+        self._encoder, rows = self._encoded(data, groups, keys, row_rng)
         head, loss = self._make_head_and_loss(rows)
         schedule = self._make_schedule(split.most_rows, self._reader.image_shape, progress)
 

@@ -32,26 +32,28 @@ _IMAGINARY_ROWS = 1.0
 
 
 class _Hyperparameters(nn.Module):
-    """A kernel, and the logarithms of the amplitude, the noise and the group noise."""
+    """A kernel, and the logarithms of the amplitude, noise, group noise and label variances."""
 
     def __init__(
-        self, source: Any, n_features: int, first_length: float, least_noise: float
+        self, source: Any, rows: Observations, first_length: float, least_noise: float
     ) -> None:
         super().__init__()
         self.name = source if isinstance(source, str) else None
+        n_features, n_label_columns = rows.points.shape[1], rows.unknowns.shape[1]
         self.typical_length = math.sqrt(2 * n_features)
-        self.log_scales = nn.Parameter(torch.tensor([0.0, -2.0, -2.0], dtype=torch.float64))
+        self.log_scales = nn.Parameter(rows.y.new_tensor([0, -2, -2] + [-2] * n_label_columns))
         lengths = self.log_scales.new_full((n_features,), first_length * self.typical_length)
         self.kernel = named_kernel(source, lengths) if self.name else copy.deepcopy(source).double()
         self.learning = [own for own in self.parameters() if own.requires_grad]
 
         n_in_kernel = sum(own.numel() for own in self.learning[1:])
         self.bounds: list[Any] = [_LOG_AMPLITUDE_BOUNDS]
-        self.bounds += [(math.log(least_noise), _MOST_LOG_NOISE), (-30.0, _MOST_LOG_NOISE)]
+        self.bounds += [(math.log(least_noise), _MOST_LOG_NOISE)]
+        self.bounds += [(None, _MOST_LOG_NOISE)] * (1 + n_label_columns)
         self.bounds += [_LOG_LENGTH_BOUNDS if self.name else (None, None)] * n_in_kernel
 
     def optimise(self, parts: list[Observations], most_steps: int, least_gain: float) -> float:
-        """From where they are now. It gives the least loss a row, taking ``parts`` as independent."""
+        """From where they are, with ``parts`` taken as independent. It gives the loss a row."""
         n_rows, has_groups = sum(map(len, parts)), any(part.has_groups for part in parts)
 
         def value_and_gradient(flat: NDArray) -> tuple[float, NDArray]:
@@ -69,7 +71,7 @@ class _Hyperparameters(nn.Module):
         return best.fun
 
     def _penalty(self, n_rows: int, has_groups: bool) -> Tensor:
-        log_amplitude, log_noise = self.log_scales[0], self.log_scales[1:].logsumexp(0)
+        log_amplitude, log_noise = self.log_scales[0], self.log_scales[1:3].logsumexp(0)
         log_noise = log_noise if has_groups else self.log_scales[1]
         penalty = (log_amplitude / _SCALE_SPREAD).square() / 2 - _IMAGINARY_ROWS * log_noise
         for _, module, prior, value_of, _ in self.kernel.named_priors():
@@ -84,11 +86,11 @@ class _Hyperparameters(nn.Module):
         return penalty
 
     def covariance(self, rows: Observations) -> Covariance:
-        amplitude, noise, group_noise = self.log_scales.exp().tolist()
-        kernel = self.kernel.requires_grad_(False)
+        scales, kernel = self.log_scales.detach().exp(), self.kernel.requires_grad_(False)
+        (amplitude, noise, group_noise), source = scales[:3].tolist(), self.name or kernel
         lengths = kernel.lengthscale[0] if self.name else None
         return Covariance(
-            self.name or kernel, lengths, amplitude, noise, group_noise * rows.has_groups
+            source, lengths, amplitude, noise, group_noise * rows.has_groups, scales[3:]
         )
 
 
@@ -98,12 +100,11 @@ def learn_covariance(source: Any, rows: Observations, least_noise: float) -> Cov
     A step costs the cube of the rows, so most steps take neighbourhoods of them to be independent.
     Those show fine detail, which a random sample of the rows would pass off as noise.
     """
-    n_features = rows.points.shape[1]
-    smooth = _Hyperparameters(source, n_features, 1.0, least_noise)
+    smooth = _Hyperparameters(source, rows, 1.0, least_noise)
     smooth.optimise([rows[:_NEIGHBOURHOOD_ROWS]], *_ON_A_FEW)
     searches, scaled = [smooth], rows.points
     if smooth.name:
-        searches.append(_Hyperparameters(source, n_features, _SHORT_LENGTH, least_noise))
+        searches.append(_Hyperparameters(source, rows, _SHORT_LENGTH, least_noise))
         scaled = scaled / smooth.kernel.lengthscale.detach()
     parts = [rows[own] for own in _neighbourhoods(scaled, torch.arange(len(rows)))]
     losses = [own.optimise(parts, *_ON_NEIGHBOURHOODS) for own in searches]
@@ -128,7 +129,8 @@ def _negative_log_likelihood(kernel: Any, scales: Tensor, rows: Observations) ->
     Its gradient with respect to the covariance is known, at a third of the cost of differentiating
     the factorisation. Only the lower triangle is evaluated, in strips that fit the cache.
     """
-    (amplitude, noise, group_noise), points, y = scales, rows.points, rows.y
+    (amplitude, noise, group_noise), points, y = scales[:3], rows.points, rows.y
+    own_noise = rows.own_noise(noise, scales[3:])
     spans = [(start, start + _STRIP_ROWS) for start in range(0, len(rows), _STRIP_ROWS)]
     strips = [evaluate(kernel, points[start:end], points[:end]) for start, end in spans]
     with torch.no_grad():
@@ -136,7 +138,7 @@ def _negative_log_likelihood(kernel: Any, scales: Tensor, rows: Observations) ->
         for (start, end), strip in zip(spans, strips, strict=True):
             covariance[start:end, :end] = amplitude * strip
         has_groups = rows.has_groups
-        factor = cholesky(rows.add_noise(covariance, float(noise), float(group_noise) * has_groups))
+        factor = cholesky(rows.add_noise(covariance, own_noise, float(group_noise) * has_groups))
         precision = torch.cholesky_inverse(factor)
         coefficients = precision @ y
         value = y @ coefficients / 2 + factor.diagonal().log().sum()
@@ -144,7 +146,7 @@ def _negative_log_likelihood(kernel: Any, scales: Tensor, rows: Observations) ->
         slope = precision.addr_(coefficients, coefficients, alpha=-1)
         slope = slope.mT if slope.mT.is_contiguous() else slope
 
-    linear = noise * (slope.diagonal() / rows.weights).sum() / 2
+    linear = slope.diagonal() @ own_noise / 2
     if has_groups:
         linear = linear + group_noise * (slope * rows.sharing()).sum() / 2
     for (start, end), strip in zip(spans, strips, strict=True):

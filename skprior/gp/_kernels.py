@@ -67,6 +67,8 @@ class Covariance:
         Multiplies the kernel.
     noise, group_noise : float
         The variance of a row's own noise, and of that which its group shares.
+    label_variances : Tensor of shape (n_label_columns,)
+        Of the effect of a label about which nothing is known.
     """
 
     source: Any
@@ -74,6 +76,7 @@ class Covariance:
     amplitude: float
     noise: float
     group_noise: float
+    label_variances: Tensor
 
     @cached_property
     def kernel(self) -> Any:

@@ -15,6 +15,8 @@ class Observations:
     Attributes
     ----------
     points : Tensor of shape (n_rows, n_features)
+    unknowns : Tensor of shape (n_rows, n_label_columns)
+        The share of each label's effect that the points miss, because few rows back its means.
     y : Tensor of shape (n_rows,) or (n_rows, n_outputs)
     weights : Tensor of shape (n_rows,)
         A row's noise variance is divided by its weight. Their mean is 1.
@@ -23,6 +25,7 @@ class Observations:
     """
 
     points: Tensor
+    unknowns: Tensor
     y: Tensor
     weights: Tensor
     groups: Tensor
@@ -31,7 +34,7 @@ class Observations:
         return len(self.y)
 
     def __getitem__(self, rows: slice | Tensor) -> Observations:
-        return Observations(self.points[rows], self.y[rows], self.weights[rows], self.groups[rows])
+        return Observations(*(values[rows] for values in vars(self).values()))
 
     @property
     def has_groups(self) -> bool:
@@ -42,9 +45,13 @@ class Observations:
         spread = self.weights.rsqrt()
         return (self.groups[:, None] == self.groups) * spread.outer(spread)
 
-    def add_noise(self, covariance: Tensor, noise: float, group_noise: float) -> Tensor:
+    def own_noise(self, noise: Tensor | float, label_variances: Tensor) -> Tensor:
+        """The variance that each row shares with no other."""
+        return (noise + self.unknowns @ label_variances) / self.weights
+
+    def add_noise(self, covariance: Tensor, own_noise: Tensor, group_noise: float) -> Tensor:
         """To the rows' ``covariance``, in place."""
-        covariance.diagonal().add_(noise / self.weights)
+        covariance.diagonal().add_(own_noise)
         return covariance.add_(self.sharing(), alpha=group_noise) if group_noise else covariance
 
 

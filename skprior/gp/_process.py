@@ -74,10 +74,12 @@ class GaussianProcess:
         return cls(chosen.points[:n_points].clone(), tuple(posteriors), correlation.numpy())
 
     def distribution(
-        self, new: Tensor, target_shape: tuple[int, ...], prior_weight: NDArray
+        self, new: Tensor, unknowns: Tensor, target_shape: tuple[int, ...], prior_weight: NDArray
     ) -> GaussianEnsemble:
         """One member of one component, whose knowledge is the latent variance."""
         mean, latent = torch.cat(list(map(self._moments, in_blocks(new, _BLOCK_ROWS))), 1).numpy()
+        label_variances = torch.stack([own.covariance.label_variances for own in self.posteriors])
+        latent = latent + (unknowns @ label_variances.T).numpy()
         total = latent + self.noise
         shape = (len(new), 1, 1, *target_shape)
         return GaussianEnsemble(

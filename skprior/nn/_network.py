@@ -56,6 +56,14 @@ class Network(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         return self._read(self.backbone(features if self.stem is None else self.stem(features)))
 
+    def as_predicted(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The last hidden layer and the outputs. Unlike a call, it applies any fixed masks."""
+        stem, backbone = self.stem, self.backbone
+        features = features if stem is None else stem(features)
+        is_masked = backbone.shape.n_masks > 0
+        hidden = backbone.under_masks(features) if is_masked else backbone(features)
+        return hidden, self._read(hidden)
+
     def _read(self, hidden: Tensor) -> Tensor:
         return self.output(hidden.mT).mT
 
@@ -65,20 +73,12 @@ class Network(nn.Module):
         return Widening(self.member_widening, self.ensemble_widening)
 
     def activations(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """The last hidden layer and the outputs, for one block of ``(n_rows, n_features)`` rows.
+        """`as_predicted`, for one block of ``(n_rows, n_features)`` rows.
 
         A single network has tiles of the rows where the members would be.
         """
-        stem, backbone = self.stem, self.backbone
-        if stem is None and self.n_members == 1:
-            stacked = tiled(rows)
-        else:
-            stacked = rows.expand(self.n_trained, -1, -1)
-            stacked = stacked if stem is None else stem(stacked)
-        hidden = (
-            backbone.under_masks(stacked) if self.n_members > self.n_trained else backbone(stacked)
-        )
-        return hidden, self._read(hidden)
+        is_tiled = self.n_members == 1 and self.stem is None
+        return self.as_predicted(tiled(rows) if is_tiled else rows.expand(self.n_trained, -1, -1))
 
     def join(self, outputs: Sequence[Tensor]) -> Tensor:
         """Blocks of outputs from `activations` as ``(n_members, n_rows, n_outputs)``."""

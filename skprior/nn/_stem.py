@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -53,8 +54,9 @@ class Stem(nn.Module):
         sample: Tensor,
     ) -> Stem:
         """Copies of a module, or what a function makes, once they pass a trial on ``sample``."""
-        is_module = isinstance(backbone, nn.Module)
-        made = [backbone if is_module else backbone() for _ in range(n_members)]
+        made: list[Any] = [
+            backbone if isinstance(backbone, nn.Module) else backbone() for _ in range(n_members)
+        ]
         if not isinstance(made[0], nn.Module):
             raise TypeError(f"backbone must make a torch.nn.Module; got {made[0]!r}.")
         members = [copy.deepcopy(module).to("cpu", torch.float32) for module in made]

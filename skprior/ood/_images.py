@@ -1,7 +1,7 @@
 """Synthetic outliers for images.
 
-Noise and swapped pixels, which serve for a table, are so easy to tell that they teach a CNN nothing.
-These keep the look of real images close up, and break it on a larger scale.
+A table's samplers make images that are too easy for a CNN to tell. Most of these keep the look of
+real images close up, and break it on a larger scale.
 """
 
 import numpy as np

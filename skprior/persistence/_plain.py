@@ -3,7 +3,7 @@
 import inspect
 from dataclasses import is_dataclass
 from functools import cache
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -34,7 +34,8 @@ def to_plain(value: Any) -> Any:
             "arrays": value.arrays(),
         }
     if is_dataclass(value) or isinstance(value, heads.Head):
-        return {name: to_plain(getattr(value, name)) for name in _arguments(type(value))}
+        kind: Any = type(value)
+        return {name: to_plain(getattr(value, name)) for name in _arguments(kind)}
     if isinstance(value, History):  # what callbacks recorded is the user's, and is left alone
         return [dict(epoch) for epoch in value]
     if isinstance(value, tuple):
@@ -49,9 +50,9 @@ def from_plain(value: Any, hint: Any) -> Any:
     if value is None:
         return None
     if get_origin(hint) is UnionType:
-        options = get_args(hint)
-        fitting = (own for own in options if is_dataclass(own) and {*_arguments(own)} == {*value})
-        return from_plain(value, next(fitting, options[0]))
+        options = [own for own in get_args(hint) if own is not NoneType]
+        fitting = (own for own in options if len(options) == 1 or {*_arguments(own)} == {*value})
+        return from_plain(value, next(fitting))
     if get_origin(hint) is tuple:
         return tuple(from_plain(item, get_args(hint)[0]) for item in value)
     if hint is Network:

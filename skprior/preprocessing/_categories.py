@@ -118,8 +118,7 @@ class Categories:
             return self, for_rows
         if self.is_open:
             for_rows[(rng.random(len(codes)) < _POSING_AS_NEW) & (codes >= self.n_indicators)] = 0
-        means = evidence.means(codes, n_codes, rows=True)
-        return replace(self, means=np.where(means[:, -1:] > 0, means, self.means)), for_rows
+        return replace(self, means=evidence.updated(self.means, codes)), for_rows
 
     def codes(self, column: NDArray[np.object_]) -> NDArray[np.intp]:
         return np.fromiter(map(self._codes.get, column.tolist(), repeat(-1)), np.intp, len(column))

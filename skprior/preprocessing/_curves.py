@@ -30,7 +30,8 @@ class Curve:
     column : int
         Position among the numeric columns.
     knots : ndarray of shape (n_knots,)
-    means : ndarray of shape (n_knots, n_means)
+    means : ndarray of shape (n_knots, n_means + 1)
+        The last column, how many rows back them, is not a feature.
     """
 
     column: int
@@ -43,16 +44,16 @@ class Curve:
         codes = _codes(self.knots, values)
 
         def encode(others: NDArray, own: NDArray) -> NDArray:
-            means = evidence.means(codes, len(self.knots), others)[:, :-1]
+            means = evidence.means(codes, len(self.knots), others)
             return replace(self, means=means).transform(values[own])
 
-        means = evidence.means(codes, len(self.knots), rows=True)
-        learned = replace(self, means=np.where(means[:, -1:] > 0, means[:, :-1], self.means))
-        return learned, evidence.out_of_fold(self.means.shape[1], encode)
+        learned = replace(self, means=evidence.updated(self.means, codes))
+        return learned, evidence.out_of_fold(self.means.shape[1] - 1, encode)
 
     def transform(self, values: NDArray) -> NDArray[np.float64]:
         """Of shape (n_rows, n_means), and 0 where a value is missing."""
-        return np.nan_to_num(np.array([np.interp(values, self.knots, m) for m in self.means.T]).T)
+        by_target = [np.interp(values, self.knots, own) for own in self.means.T[:-1]]
+        return np.nan_to_num(np.array(by_target).T)
 
 
 def find_curves(table: Table, targets: NDArray, counted: NDArray[np.bool_]) -> tuple[Curve, ...]:
@@ -68,7 +69,7 @@ def find_curves(table: Table, targets: NDArray, counted: NDArray[np.bool_]) -> t
             if (score := _jaggedness(_codes(knots, values), targets)) > _LEAST_JAGGEDNESS:
                 found.append((-score, column, knots))
     return tuple(
-        Curve(column, knots, np.zeros((len(knots), targets.shape[1])))
+        Curve(column, knots, np.zeros((len(knots), targets.shape[1] + 1)))
         for _, column, knots in sorted(found)[:_MOST_CURVES]
     )
 

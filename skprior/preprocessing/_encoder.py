@@ -189,8 +189,16 @@ class TableEncoder:
             2 * len(self.calendar.periods),
             *(own.n_indicators for own in self.categories),
             *(own.means.shape[1] for own in self.categories),
-            *(curve.means.shape[1] for curve in self.curves),
+            *(curve.means.shape[1] - 1 for curve in self.curves),
         ]
+
+    def unknown_shares(self, features: Tensor) -> Tensor:
+        """For each column with mean targets: 1 for a new label, and near 0 after a few rows."""
+        n_before = len(self._widths) - len(self.categories) - len(self.curves)
+        ends = np.cumsum(self._widths)[n_before:]
+        pairs = zip(ends, self.categories, strict=False)
+        backing = features[:, [end - 1 for end, own in pairs if own.means.size]]
+        return (1 - backing) ** 8
 
     @property
     def chance_of_surprise(self) -> float:

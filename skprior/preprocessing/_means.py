@@ -23,12 +23,24 @@ class Evidence(NamedTuple):
     def means(self, codes: NDArray[np.intp], n_codes: int, rows: NDArray | bool) -> NDArray:
         """For each code, how far the targets of ``rows`` lie from their mean; and last, how far
         from 0 to 1 the rows back that. A code of -1 is left out."""
+        return _shrunk(self._totals(codes, n_codes, rows))
+
+    def updated(self, earlier: NDArray, codes: NDArray[np.intp]) -> NDArray:
+        """`means` of all the rows, topped up from ``earlier`` ones that more rows backed.
+
+        The rows at hand may be among those, so the two are not added.
+        """
+        totals = self._totals(codes, len(earlier), rows=True)
+        before = earlier * _PRIOR_ROWS / (1 - earlier[:, -1:])
+        lacking = (before[:, -1:] - totals[:, -1:]).clip(0)
+        return _shrunk(totals + before * lacking / before[:, -1:].clip(1e-300))
+
+    def _totals(self, codes: NDArray[np.intp], n_codes: int, rows: NDArray | bool) -> NDArray:
         rows = rows & (codes >= 0)
         codes, targets, weights = codes[rows], self.targets[rows], self.weights[rows]
         centred = targets - weights @ targets / max(weights.sum(), 1e-300)
         sums = [np.bincount(codes, weights * own, n_codes) for own in centred.T]
-        counts = np.bincount(codes, weights, n_codes)
-        return np.column_stack([*sums, counts]) / (counts + _PRIOR_ROWS)[:, None]
+        return np.column_stack([*sums, np.bincount(codes, weights, n_codes)])
 
     def out_of_fold(self, width: int, encode: Callable[[NDArray, NDArray], NDArray]) -> NDArray:
         """Each fold's ``encode(other_rows, own_rows)``, where both are masks.
@@ -40,3 +52,7 @@ class Evidence(NamedTuple):
             own = self.folds == fold
             features[own] = encode(~own, own)
         return features
+
+
+def _shrunk(totals: NDArray) -> NDArray:
+    return totals / (totals[:, -1:] + _PRIOR_ROWS)

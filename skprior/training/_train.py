@@ -63,10 +63,10 @@ def train(
 
     It starts from the weights of ``earlier``, if that is given.
     """
-    start = _training_nll(network.eval(), rows, split)
+    start = _typical_nll(network.eval(), rows, split)
     if earlier is not None:
         network.take_over(earlier)
-        start = start.maximum(_training_nll(network, rows, split))
+        start = start.maximum(_typical_nll(network, rows, split))
     with training_on(schedule.device):
         history = _optimise(network, objective, rows, outlier_pools, split, schedule, rng)
         network.cpu().eval().zero_grad()
@@ -74,9 +74,9 @@ def train(
     if split.held_out:
         calibrate(network, rows, split.shared_among(network.n_members).held_out)
     slack = network.head.outcome(rows.targets[0]).numel()  # a nat for each target
-    if not (_training_nll(network, rows, split) < start + slack).all():
+    if not (_typical_nll(network, rows, split) < start + slack).all():
         raise ValueError(
-            "Training diverged: the network fits its training rows worse than when it started. "
+            "Training diverged: the network fits its rows worse than when it started. "
             f"Try a learning_rate below {schedule.learning_rate:g}."
         )
     return history
@@ -141,13 +141,18 @@ def _callbacks(
 
 
 @torch.no_grad()
-def _training_nll(network: Network, rows: Rows, split: Split) -> Tensor:
-    """Each member's median loss on some of its training rows, calibrated if that is lower."""
-    trained_on = (own if len(own) else np.zeros(1, own.dtype) for own in split.trained_on)
-    positions = np.stack([own[np.arange(256) * len(own) // 256] for own in trained_on])
-    outputs, y, head = network(rows.features[positions]), rows.targets[positions], network.head
+def _typical_nll(network: Network, rows: Rows, split: Split) -> Tensor:
+    """Each member's median loss on some of its rows, calibrated if that is lower.
+
+    Held-out rows count too, since on a tiny table the best weights for them may suit no others.
+    """
+    held_out = split.held_out or [np.zeros(1, np.int32)] * len(split.trained_on)
+    by_member = map(np.append, split.trained_on, held_out)
+    positions = np.stack([own[np.arange(256) * len(own) // 256] for own in by_member])
+    _, outputs = network.as_predicted(rows.features[positions])
+    y, head = rows.targets[positions], network.head
     raw, calibrated = (
         head.log_likelihood(head(outputs, widening), y).median(1).values
-        for widening in (None, Widening(network.member_widening[: network.n_trained]))
+        for widening in (None, Widening(network.member_widening))
     )
     return -torch.maximum(raw, calibrated)

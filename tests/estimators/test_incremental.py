@@ -290,3 +290,18 @@ class TestNoFullCopy:
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         assert peak < 4 * np.prod(shape) / 3
+
+
+@pytest.mark.parametrize(
+    "as_column", [pd.Categorical, lambda codes: 1.1**codes], ids=["label", "amount"]
+)
+def test_a_small_chunk_does_not_overwrite_the_means_of_many_rows(as_column):
+    def draw(n_rows, seed):
+        rng, effects = np.random.default_rng(seed), np.random.default_rng(9).normal(0, 3, 60)
+        codes = rng.integers(60, size=n_rows)
+        X = pd.DataFrame({"shop": as_column(codes), "size": rng.normal(size=n_rows)})
+        return X, effects[codes] + rng.normal(size=n_rows)
+
+    model, test = quick(DeepEnsembleRegressor, max_epochs=10).fit(*draw(3000, 0)), draw(1000, 1)
+    later = reloaded(model).set_params(max_epochs=1).partial_fit(*draw(60, 2))
+    assert later.score(*test) > model.score(*test) - 0.02

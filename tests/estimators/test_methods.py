@@ -10,6 +10,8 @@ from skprior import (
     DeepEnsembleClassifier,
     DeepEnsembleRegressor,
     DirichletPriorNetworkClassifier,
+    MCDropoutClassifier,
+    MCDropoutRegressor,
     NIWPriorNetworkRegressor,
 )
 from skprior.datasets import (
@@ -20,6 +22,7 @@ from skprior.datasets import (
 )
 from skprior.metrics import nll_scorer
 from tests.support import (
+    assert_refused,
     NETWORKS,
     REGRESSORS,
     coverage,
@@ -32,6 +35,7 @@ from tests.support import (
 
 CENTRE, FAR = [[0.0, 0.0]], [[60.0, -60.0]]
 ENSEMBLES = [DeepEnsembleClassifier, DeepEnsembleRegressor]
+DROPOUT = [MCDropoutClassifier, MCDropoutRegressor]
 
 
 @cache
@@ -173,13 +177,29 @@ def test_bootstrap_makes_members_disagree_more(cls):
     assert np.median(resampled.knowledge) > 1.3 * np.median(plain.knowledge) > 0
 
 
-@pytest.mark.parametrize("cls", ENSEMBLES)
-def test_multi_task_training_makes_each_member_unsure_of_outliers(cls):
+@pytest.mark.parametrize(
+    ("cls", "n_members", "rise"),
+    # Dropout leaves a network less sure to begin with.
+    [(cls, n, 2) for cls in ENSEMBLES for n in (1, 3)] + [(cls, 3, 1.5) for cls in DROPOUT],
+)
+def test_multi_task_training_makes_each_member_unsure_of_outliers(cls, n_members, rise):
     X, y = make_problem(cls, 600)
     plain, multi_task = (
-        quick(cls, ood_weight=weight, ood_guard=False, max_epochs=30)
+        quick(cls, n_members=n_members, ood_weight=weight, ood_guard=False, max_epochs=30)
         .fit(X, y)
         .predict_uncertainty(X + np.array([0, 60, 0, 0]))
         for weight in (0, 1)
     )
-    assert multi_task.data.mean() > 2 * plain.data.mean()
+    assert multi_task.data.mean() > rise * plain.data.mean()
+
+
+@pytest.mark.parametrize("cls", DROPOUT)
+def test_mc_dropout_is_one_network_whose_masks_disagree_more_at_a_higher_rate(cls):
+    X, y = make_problem(cls)
+    light, heavy = (quick(cls, dropout=rate, n_members=20).fit(X, y) for rate in (0.05, 0.4))
+    assert len(light.predict_distribution(X).members) == 20
+    assert {len(weight) for weight in light._network.parameters()} == {1}
+    assert_allclose(heavy._network.backbone.masks.mean(0), 1, rtol=1e-6)
+    low, high = (np.median(model.predict_uncertainty(X).knowledge) for model in (light, heavy))
+    assert high > 3 * low > 0
+    assert_refused(quick(cls, dropout=0), X, y, "dropout must be above 0")

@@ -179,7 +179,7 @@ class TestARowsAnswerIsItsOwn:
             first, second, other_seed = pool.map(fit, [0, 0, 1])
         assert_array_equal(first, fit(0))
         assert_array_equal(second, first)
-        assert not np.allclose(other_seed, first)
+        assert np.allclose(other_seed, first) == (cls not in NETWORKS)  # an exact GP has one answer
 
     @every_estimator
     @pytest.mark.parametrize("seed", [0, None])

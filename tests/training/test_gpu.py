@@ -17,6 +17,7 @@ from skprior.metrics import nll_scorer
 from skprior.training._net import MemberNet
 from tests.support import (
     CLASSIFIERS,
+    INCREMENTAL,
     NETWORKS,
     TRAINING_VARIANTS,
     answers,
@@ -98,7 +99,7 @@ def test_one_seed_gives_one_model_even_in_threads_and_global_state_is_kept(cls):
     assert torch.equal(torch.cuda.get_rng_state(), before)
 
 
-@every(NETWORKS)
+@every(INCREMENTAL)
 def test_callbacks_act_on_replayed_steps(cls, tmp_path):
     X, y = make_problem(cls, 800)
     scoring = "accuracy" if cls in CLASSIFIERS else "r2"

@@ -12,6 +12,7 @@ from skorch import callbacks
 from skprior import DeepEnsembleClassifier, DeepEnsembleRegressor
 from tests.support import (
     CLASSIFIERS,
+    INCREMENTAL,
     NETWORKS,
     answers,
     each,
@@ -51,7 +52,7 @@ def test_skorchs_early_stopping_ends_the_fit_and_is_left_unchanged(cls):
     assert_array_equal(answers(model.fit(X, y), X), first)
 
 
-@each(NETWORKS)
+@each(INCREMENTAL)
 @pytest.mark.parametrize("on_train", [False, True])
 def test_scoring_callbacks_score_the_members(cls, on_train):
     scoring = "accuracy" if cls in CLASSIFIERS else "r2"

@@ -15,7 +15,7 @@ from torch.nn.functional import smooth_l1_loss
 
 from skprior.distributions import CategoricalEnsemble, Dirichlet, GaussianEnsemble
 from skprior.distributions.formulas import dirichlet, gaussian
-from skprior.nn.heads._base import Head, Widening
+from skprior.nn.heads._base import Head, RegressionHead, Widening
 from skprior.nn.heads._categorical import tempered_log_proba
 from skprior.nn.heads._gaussian_mixture import GaussianMixtureHead
 
@@ -106,7 +106,7 @@ class ClassStudentHead(StudentHead):
         return (parameters.prediction.clamp(min=-60) + log_precision).exp()
 
 
-class MixtureStudentHead(StudentHead, GaussianMixtureHead):
+class MixtureStudentHead(StudentHead, RegressionHead[Imitation]):
     """A Gaussian mixture, with the teacher's variance of the means as a share of its variance.
 
     The teacher's prediction is taught by a few draws from it.
@@ -119,11 +119,12 @@ class MixtureStudentHead(StudentHead, GaussianMixtureHead):
         target_shape: tuple[int, ...],
         keeps_knowledge: bool,
     ) -> None:
-        super().__init__(n_components, scale_floor, target_shape)
-        self.keeps_knowledge = keeps_knowledge
+        super().__init__(scale_floor, target_shape)
+        self.n_components, self.keeps_knowledge = n_components, keeps_knowledge
+        self.mixture = GaussianMixtureHead(n_components, scale_floor, target_shape)
 
     def initial_outputs(self) -> Tensor:
-        return torch.cat([super().initial_outputs(), torch.zeros(self.n_targets - 1)])
+        return torch.cat([self.mixture.initial_outputs(), torch.zeros(self.n_targets - 1)])
 
     def lessons(self, teacher: GaussianEnsemble, rng: np.random.Generator) -> Tensor:
         shape, variance = (len(teacher), 1, self.n_targets), teacher.uncertainty("variance")
@@ -135,7 +136,7 @@ class MixtureStudentHead(StudentHead, GaussianMixtureHead):
         return self._draws(y)[..., 0, :]
 
     def forward(self, outputs: Tensor, widening: Widening | None = None) -> Imitation:
-        mixture = super().forward(outputs, widening)
+        mixture = self.mixture(outputs, widening)
         logits = outputs[..., -self.n_targets :].clamp(*_SHARE_LOGIT_BOUNDS)
         return Imitation(mixture, logits.sigmoid())
 
@@ -143,7 +144,7 @@ class MixtureStudentHead(StudentHead, GaussianMixtureHead):
         # With the draws first, the rows stay last in memory.
         mixture, draws = parameters.prediction, self._draws(y)
         draws = draws.expand(*mixture.log_weight.shape[:-1], -1, -1).movedim(-2, 0)
-        return super().log_likelihood(mixture, draws).mean(0)
+        return self.mixture.log_likelihood(mixture, draws).mean(0)
 
     def knowledge_gap(self, parameters: Imitation, y: Tensor) -> Tensor:
         log_weight, _, scale = (values.detach() for values in parameters.prediction)
@@ -151,14 +152,17 @@ class MixtureStudentHead(StudentHead, GaussianMixtureHead):
         return (variance + _LEAST_VARIANCE).log() - y[..., -self.n_targets :]
 
     def expected_target(self, parameters: Imitation) -> Tensor:
-        return super().expected_target(parameters.prediction)
+        return self.mixture.expected_target(parameters.prediction)
 
     def fit_held_out(self, parameters: Imitation, y: Tensor, weight: Tensor) -> None:
-        super().fit_held_out(parameters.prediction, self.outcome(y), weight)
+        self.mixture.fit_held_out(parameters.prediction, self.outcome(y), weight)
+
+    def learned(self) -> list[Tensor]:
+        return self.mixture.learned()
 
     def distribution(self, parameters: Imitation, prior_weight: NDArray) -> GaussianEnsemble:
         share = parameters.knowledge[0].numpy().reshape(-1, *self.target_shape)
-        return super().distribution(
+        return self.mixture.distribution(
             parameters.prediction, prior_weight, share * self.keeps_knowledge
         )
 
