@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 
 DATA ?= $(or $(SKPRIOR_DATA),build/data)
 
-.PHONY: demo test test-all lint bench bench-quick bench-gpu
+.PHONY: demo test test-all lint bench bench-quick bench-methods bench-gpu
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -26,6 +26,9 @@ bench: $(INSTALLED)
 
 bench-quick: $(INSTALLED)
 	$(BIN)/python -m benchmarks --data "$(DATA)" --quick
+
+bench-methods: $(INSTALLED)
+	$(BIN)/python -m benchmarks --data "$(DATA)" --methods
 
 bench-gpu: $(INSTALLED)
 	$(BIN)/python -m benchmarks.gpu

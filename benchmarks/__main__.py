@@ -8,8 +8,9 @@ from pathlib import Path
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks import plans, quality, speed
+from benchmarks import methods, plans, quality, speed
 from benchmarks.journal import Figures, Journal, Trial, describe_machine
+from benchmarks.methods_report import markdown_tables
 from benchmarks.report import markdown_table
 from benchmarks.tables import MissingTable, Tables
 
@@ -20,7 +21,8 @@ def run(trials: list[Trial], tables: Tables, journal: Journal) -> dict[Trial, Fi
         if trial in journal:
             continue
         print(f"[{count}/{len(trials)}] {trial}", file=sys.stderr)
-        measure = getattr(speed, trial.kind, None) or partial(getattr(quality, trial.kind), tables)
+        on_tables = getattr(quality, trial.kind, None) or getattr(methods, trial.kind, None)
+        measure = partial(on_tables, tables) if on_tables else getattr(speed, trial.kind)
         try:
             journal[trial] = measure(*trial.arguments)
         except MissingTable as reason:
@@ -30,7 +32,9 @@ def run(trials: list[Trial], tables: Tables, journal: Journal) -> dict[Trial, Fi
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="small tables only: a few minutes")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--quick", action="store_true", help="small tables only: a few minutes")
+    mode.add_argument("--methods", action="store_true", help="our methods against one another")
     parser.add_argument(
         "--data", type=Path, default="build/data", help="folder of tables (default: %(default)s)"
     )
@@ -42,11 +46,11 @@ def main() -> None:
     )
     options = parser.parse_args()
 
-    trials = plans.QUICK if options.quick else plans.FULL
+    trials = plans.QUICK if options.quick else plans.METHODS if options.methods else plans.FULL
     with threadpool_limits(torch.get_num_threads()):
         results = run(trials, Tables(options.data), Journal(options.journal, options.data))
     print(f"{len(results)} of {len(trials)} trials, on {describe_machine()}.\n")
-    print(markdown_table(results))
+    print(markdown_tables(results) if options.methods else markdown_table(results))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The other libraries' models, each behind the few methods that the benchmark calls."""
 
+import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -10,6 +11,8 @@ from catboost import CatBoostClassifier, CatBoostRegressor
 from ngboost import NGBRegressor
 from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import NearestNeighbors
@@ -74,6 +77,23 @@ class VirtualEnsemble:
     def predict_distribution(self, X: NDArray) -> GaussianEnsemble:
         mean, variance = np.split(self.predict_uncertainty(X, "VirtEnsembles"), 2, axis=2)
         return GaussianEnsemble(mean, np.sqrt(variance))
+
+
+class GaussianProcess:
+    """scikit-learn's, with our default kernel: Matérn 5/2, and a length scale for each column."""
+
+    def fit(self, X: NDArray, y: NDArray) -> Self:
+        self.scaler = StandardScaler().fit(X := X.astype(np.float64))
+        matern = kernels.Matern(np.ones(X.shape[1]), nu=2.5)
+        kernel = kernels.ConstantKernel() * matern + kernels.WhiteKernel(0.1)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self.model = GaussianProcessRegressor(kernel, normalize_y=True)
+            self.model.fit(self.scaler.transform(X), y)
+        return self
+
+    def predict_distribution(self, X: NDArray) -> GaussianEnsemble:
+        mean, std = self.model.predict(self.scaler.transform(X.astype(np.float64)), True)
+        return GaussianEnsemble(mean[:, None, None], std[:, None, None])
 
 
 def plain_regressors() -> dict[str, Any]:

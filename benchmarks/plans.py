@@ -35,6 +35,14 @@ NOVELTY = [
     ("drybean", 2),
     ("letter", 23, 24, 25),
 ]
+# With how many rows to sample.
+GAUSSIAN_PROCESS = [
+    *((name, 1000) for name in ("kin8nm", "power", "protein", "wine")),
+    ("protein", 2000),
+    ("power", 3000),
+    ("kin8nm", 3000),
+]
+_FEW_SPLITS = {name: 3 if n_splits == 20 else 1 for name, n_splits in REGRESSION.items()}
 
 
 def _by_split(kind: str, n_splits: dict[str, int]) -> list[Trial]:
@@ -63,4 +71,16 @@ QUICK = [
     *_by_split("joint_regression", {"energy2": 1}),
     *_by_split("frame", {"penguins": 1, "house_prices": 1}),
     *_by_split("regression", {"yacht": 2, "energy": 2, "concrete": 2, "wine": 1}),
+]
+
+METHODS = [
+    Trial("images", ("mnist",)),
+    Trial("images", ("mnist", "omniglot_background")),
+    Trial("images", ("cifar10",)),
+    *(Trial("distilled_classifier", task) for task in NOVELTY),
+    *_by_split("distilled_regressor", _FEW_SPLITS),
+    *(Trial("classifiers", task) for task in NOVELTY),
+    *_by_split("regressors", _FEW_SPLITS),
+    *(Trial("gaussian_process", case) for case in GAUSSIAN_PROCESS),
+    Trial("gaussian_process_memory", ("protein",)),
 ]

@@ -34,10 +34,10 @@ def regression(tables: Tables, name: str, number: int) -> Figures:
     models = our_regressors() | {"NGBoost": peers.NGBoost(), "CatBoost": peers.VirtualEnsemble()}
     figures = {}
     for label, model in models.items():
-        seconds = _timed_fit(model, split)
-        figures[label] = _judge_densities(model, split) | {"fit": seconds}
+        seconds = timed_fit(model, split)
+        figures[label] = judge_densities(model, split) | {"fit": seconds}
     for label, model in peers.plain_regressors().items():
-        seconds = _timed_fit(model, split)
+        seconds = timed_fit(model, split)
         error = root_mean_squared_error(split.y_test, model.predict(split.X_test))
         figures[label] = {"RMSE": error, "fit": seconds}
     return figures
@@ -63,7 +63,7 @@ def classification(tables: Tables, name: str) -> Figures:
     split, _ = tables.classification(name)
     figures = {}
     for label, model in (our_classifiers() | peers.classifiers()).items():
-        seconds = _timed_fit(model, split)
+        seconds = timed_fit(model, split)
         proba = model.predict_proba(split.X_test)
         figures[label] = {
             "log loss": log_loss(split.y_test, proba),
@@ -80,7 +80,7 @@ def frame(tables: Tables, name: str, number: int) -> Figures:
     ours = our_classifiers() if has_classes else our_regressors()
     figures = {}
     for label, model in (ours | {"CatBoost": peers.NativeCategories(has_classes)}).items():
-        figures[label] = {"fit": _timed_fit(model, split)}
+        figures[label] = {"fit": timed_fit(model, split)}
         if has_classes:
             figures[label]["log loss"] = log_loss(split.y_test, model.predict_proba(split.X_test))
         else:
@@ -102,13 +102,13 @@ def novelty(tables: Tables, name: str, *withheld: int) -> Figures:
     return {label: {"AUROC": roc_auc_score(is_new, score)} for label, score in scores.items()}
 
 
-def _timed_fit(model: Any, split: Split) -> float:
+def timed_fit(model: Any, split: Split, **arguments: Any) -> float:
     start = time.perf_counter()
-    model.fit(split.X_train, split.y_train)
+    model.fit(split.X_train, split.y_train, **arguments)
     return time.perf_counter() - start
 
 
-def _judge_densities(model: Any, split: Split) -> dict[str, float]:
+def judge_densities(model: Any, split: Split) -> dict[str, float]:
     distribution, y = model.predict_distribution(split.X_test), split.y_test
     log_density, (low, high) = distribution.logpdf(y), distribution.interval(0.9).T
     return {

@@ -1,11 +1,21 @@
-"""All the figures as one table, with each target marked as met or missed."""
+"""The figures against other libraries as one table, with each target marked as met or missed."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from statistics import geometric_mean, mean, median
 
 from benchmarks.journal import Figures, Trial
-from benchmarks.rows import PRIOR_NETWORKS, Row, Target
+from benchmarks.rows import (
+    PRIOR_NETWORKS,
+    Cases,
+    Row,
+    Target,
+    average_splits,
+    each,
+    markdown,
+    over,
+    pick,
+    relative,
+)
 
 # The best published test NLL. docs/results.md has the sources.
 RECORDS = {
@@ -18,53 +28,14 @@ RECORDS = {
     "protein": 2.63,
 }
 
-# For each table or task, its figures.
-Cases = dict[str, Figures]
-
 
 def markdown_table(results: dict[Trial, Figures]) -> str:
     """A section for each kind of trial that has results."""
-    lines = [["measure", "data", "ensemble", "Prior Network", "others"], ["---"] * 5]
+    lines = []
     for kind, (title, make_rows) in _SECTIONS.items():
-        if cases := _average_splits({t: f for t, f in results.items() if t.kind == kind}):
+        if cases := average_splits(results, kind):
             lines += [[f"**{title}**", "", "", "", ""], *(row.cells() for row in make_rows(cases))]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def _average_splits(results: dict[Trial, Figures]) -> Cases:
-    by_case = defaultdict(list)
-    for (kind, arguments), figures in results.items():
-        named_by = arguments[:1] if kind.endswith(("regression", "frame")) else arguments
-        by_case[" ".join(map(str, named_by))].append(figures)
-    return {
-        case: {
-            model: {
-                measure: (max if measure == "peak" else mean)(s[model][measure] for s in splits)
-                for measure in measures
-            }
-            for model, measures in splits[0].items()
-        }
-        for case, splits in by_case.items()
-    }
-
-
-def _pick(figures: Figures, measure: str) -> dict[str, float]:
-    return {model: values[measure] for model, values in figures.items() if measure in values}
-
-
-def _each(cases: Cases, measure: str, title: str | None = None, digits: str = "#.3g") -> list[Row]:
-    return [Row(title or measure, case, _pick(f, measure), {}, digits) for case, f in cases.items()]
-
-
-def _over(rows: list[Row], summarise: Callable) -> dict[str, float]:
-    return {model: summarise([row.values[model] for row in rows]) for model in rows[0].values}
-
-
-def _relative(rows: list[Row], *peers: str, offset: float = 0.0) -> dict[str, float]:
-    """Each model's geometric mean ratio to the lowest of ``peers``."""
-    best = geometric_mean(min(row.values[peer] for peer in peers) + offset for row in rows)
-    own = _over(rows, lambda values: geometric_mean(value + offset for value in values))
-    return {model: value / best for model, value in own.items()}
+    return markdown(["measure", "data", "ensemble", "Prior Network", "others"], lines)
 
 
 def _for_ours(target: Target) -> dict[str, Target]:
@@ -74,60 +45,60 @@ def _for_ours(target: Target) -> dict[str, Target]:
 def _regression(cases: Cases) -> Iterator[Row]:
     for case, figures in cases.items():
         record = {"ensemble": Target(high=RECORDS[case])} if case in RECORDS else {}
-        yield Row("NLL", case, _pick(figures, "NLL"), record, ".2f")
-    peak = _over(_each(cases, "peak"), max)
+        yield Row("NLL", case, pick(figures, "NLL"), record, ".2f")
+    peak = over(each(cases, "peak"), max)
     yield Row("highest density times grid step", "all", peak, _for_ours(Target(high=1)))
 
-    yield from (crps := _each(cases, "CRPS"))
+    yield from (crps := each(cases, "CRPS"))
     targets = {"ensemble": Target(high=0.65), "NIW": Target(high=0.75)}
-    ratios = _relative(crps, "NGBoost", "CatBoost")
+    ratios = relative(crps, "NGBoost", "CatBoost")
     yield Row("CRPS over the better booster's", "geometric mean", ratios, targets)
 
-    yield from (coverage := _each(cases, "coverage", "90% coverage"))
-    yield Row("90% coverage", "median", _over(coverage, median), _for_ours(Target(0.875, 0.925)))
-    yield Row("90% coverage", "lowest", _over(coverage, min), _for_ours(Target(low=0.85)))
+    yield from (coverage := each(cases, "coverage", "90% coverage"))
+    yield Row("90% coverage", "median", over(coverage, median), _for_ours(Target(0.875, 0.925)))
+    yield Row("90% coverage", "lowest", over(coverage, min), _for_ours(Target(low=0.85)))
 
-    yield from (errors := _each(cases, "RMSE"))
-    yield Row("RMSE over plain CatBoost's", "geometric mean", _relative(errors, "plain CatBoost"))
+    yield from (errors := each(cases, "RMSE"))
+    yield Row("RMSE over plain CatBoost's", "geometric mean", relative(errors, "plain CatBoost"))
 
-    yield from (times := _each(cases, "fit", "fit (s)", ".1f"))
-    speed = {model: 1 / ratio for model, ratio in _relative(times, "NGBoost").items()}
+    yield from (times := each(cases, "fit", "fit (s)", ".1f"))
+    speed = {model: 1 / ratio for model, ratio in relative(times, "NGBoost").items()}
     yield Row("fit speed over NGBoost's", "geometric mean", speed, {"ensemble": Target(low=2)})
 
 
 def _joint_regression(cases: Cases) -> Iterator[Row]:
     for case, figures in cases.items():
-        nll = _pick(figures, "NLL")
+        nll = pick(figures, "NLL")
         yield Row("joint NLL", case, nll, {"NIW": Target(high=nll["NIW for each"])}, ".2f")
 
 
 def _classification(cases: Cases) -> Iterator[Row]:
-    yield from (losses := _each(cases, "log loss", digits=".3f"))
+    yield from (losses := each(cases, "log loss", digits=".3f"))
     targets = {"ensemble": Target(high=0.88), "Dirichlet": Target(high=1)}
-    ratios = _relative(losses, "CatBoost", offset=0.01)
+    ratios = relative(losses, "CatBoost", offset=0.01)
     yield Row("log loss + 0.01, over CatBoost's", "geometric mean", ratios, targets)
-    yield Row("accuracy", "mean", _over(_each(cases, "accuracy"), mean))
-    yield Row("fit (s)", "geometric mean", _over(_each(cases, "fit"), geometric_mean), {}, ".1f")
+    yield Row("accuracy", "mean", over(each(cases, "accuracy"), mean))
+    yield Row("fit (s)", "geometric mean", over(each(cases, "fit"), geometric_mean), {}, ".1f")
 
 
 def _frame(cases: Cases) -> Iterator[Row]:
     for case, figures in cases.items():
         measure = "CRPS" if "CRPS" in figures["CatBoost"] else "log loss"
-        yield (row := Row(measure, case, _pick(figures, measure)))
+        yield (row := Row(measure, case, pick(figures, measure)))
         ratios = {model: value / row.values["CatBoost"] for model, value in row.values.items()}
         del ratios["CatBoost"]
         yield Row(f"{measure} over CatBoost's", case, ratios, _for_ours(Target(high=1.05)))
-    yield from _each(cases, "fit", "fit (s)", ".1f")
+    yield from each(cases, "fit", "fit (s)", ".1f")
 
 
 def _novelty(cases: Cases) -> Iterator[Row]:
-    yield from (rows := _each(cases, "AUROC"))
-    yield Row("AUROC", "mean", _over(rows, mean), _for_ours(Target(low=0.92)))
+    yield from (rows := each(cases, "AUROC"))
+    yield Row("AUROC", "mean", over(rows, mean), _for_ours(Target(low=0.92)))
 
 
 def _same_work(cases: Cases) -> Iterator[Row]:
     for n_epochs, figures in cases.items():
-        times, data = _pick(figures, "fit"), f"{n_epochs} epochs"
+        times, data = pick(figures, "fit"), f"{n_epochs} epochs"
         yield Row("fit (s)", data, times)
         for peer, least in [("skorch loop", 8), ("MLPRegressor loop", 2)]:
             speed = {"ensemble": times[peer] / times["ensemble"]}
@@ -137,7 +108,7 @@ def _same_work(cases: Cases) -> Iterator[Row]:
 def _prediction(cases: Cases) -> Iterator[Row]:
     for n_rows, figures in cases.items():
         for measure, data, most in [("many", f"{int(n_rows):,} rows", 2), ("one", "1 row", 3)]:
-            times = {model: 1000 * seconds for model, seconds in _pick(figures, measure).items()}
+            times = {model: 1000 * seconds for model, seconds in pick(figures, measure).items()}
             yield Row("time (ms)", data, times)
             for name, peer in [("NIW", "CatBoost"), ("Dirichlet", "CatBoost classifier")]:
                 speed, lag = times["NGBoost"] / times[name], times[name] / times[peer]
@@ -149,14 +120,14 @@ def _prediction(cases: Cases) -> Iterator[Row]:
 def _growth(cases: Cases) -> Iterator[Row]:
     for n_rows, figures in cases.items():
         for call, n in [("fit", int(n_rows)), ("predict", 10 * int(n_rows))]:
-            data, ratios = f"{n:,} to {10 * n:,} rows", _pick(figures, call)
+            data, ratios = f"{n:,} to {10 * n:,} rows", pick(figures, call)
             yield Row(f"growth in {call} time", data, ratios, _for_ours(Target(high=10)))
 
 
 def _memory(cases: Cases) -> Iterator[Row]:
     for n_rows, figures in cases.items():
         data, limit = f"{int(n_rows):,} rows", _for_ours(Target(high=1000))
-        yield Row("MB beyond input and output", data, _pick(figures, "memory"), limit, ".0f")
+        yield Row("MB beyond input and output", data, pick(figures, "memory"), limit, ".0f")
 
 
 _SECTIONS = {

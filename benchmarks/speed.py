@@ -1,9 +1,5 @@
 """How long each model takes on synthetic rows, and how time and memory grow."""
 
-import multiprocessing
-import resource
-import sys
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -15,7 +11,7 @@ from benchmarks import peers
 from benchmarks import same_work as ways
 from benchmarks.journal import Figures
 from benchmarks.quality import our_classifiers, our_regressors
-from benchmarks.timing import N_FEATURES, best_times, make_rows
+from benchmarks.timing import N_FEATURES, best_times, in_new_process, make_rows, peak_bytes
 
 _TRAINING_ROWS = 4096
 
@@ -66,9 +62,7 @@ def memory(n_rows: int) -> Figures:
     """Peak megabytes that ``predict_uncertainty`` takes beyond its input and output."""
     figures = {}
     for label, model in _our_models().items():
-        # A process's peak never falls, so each model gets a new process.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as process:
-            extra = process.submit(_extra_bytes, _fit(model, _TRAINING_ROWS), n_rows).result()
+        extra = in_new_process(_extra_bytes, _fit(model, _TRAINING_ROWS), n_rows)
         figures[label] = {"memory": extra / 1e6}
     return figures
 
@@ -84,11 +78,6 @@ def _fit(model: Any, n_rows: int) -> Any:
 
 def _extra_bytes(model: Any, n_rows: int) -> int:
     X = np.random.default_rng(1).random((n_rows, N_FEATURES), dtype=np.float32)
-    before = _peak_bytes()
+    before = peak_bytes()
     answer = model.predict_uncertainty(X)
-    return _peak_bytes() - before - sum(part.nbytes for part in answer.values())
-
-
-def _peak_bytes() -> int:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak_bytes() - before - sum(part.nbytes for part in answer.values())

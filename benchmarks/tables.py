@@ -76,6 +76,15 @@ class Tables:
         strata = y if y.dtype == object else None
         return Split(*train_test_split(X, y, stratify=strata, random_state=number))
 
+    def images(self, name: str) -> Split:
+        """A set's own training and test images."""
+        table = self._load(f"images/{name}")
+        return Split(*(table[part] for part in Split._fields))
+
+    def pictures(self, name: str) -> NDArray:
+        """A set of images that has no split."""
+        return self._load(f"images/{name}")["X"]
+
     def _load(self, name: str) -> dict[str, NDArray]:
         path = self.folder / f"{name}.npz"
         if not path.exists():

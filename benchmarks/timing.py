@@ -1,7 +1,11 @@
-"""Synthetic rows to time models on, and the stopwatch."""
+"""Synthetic rows to time models on, and the gauges of time and memory."""
 
+import multiprocessing
+import resource
+import sys
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -30,3 +34,14 @@ def best_times(calls: Mapping[Any, Callable], rounds: int, repeats: int = 1) -> 
                 call()
                 best[label] = min(best[label], time.perf_counter() - start)
     return best
+
+
+def in_new_process(function: Callable, *arguments: Any) -> Any:
+    """A process's peak memory never falls, so each measurement needs its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as process:
+        return process.submit(function, *arguments).result()
+
+
+def peak_bytes() -> int:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -1,5 +1,7 @@
 """The benchmark's own logic: its tables, its journal, its peers and its verdicts."""
 
+from functools import partial
+from types import SimpleNamespace
 from urllib.error import URLError
 
 import numpy as np
@@ -7,12 +9,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from benchmarks import plans, quality, speed, tables
+from benchmarks import methods, plans, quality, speed, tables
 from benchmarks.__main__ import run
 from benchmarks.journal import Journal, Trial
+from benchmarks.methods_report import markdown_tables
 from benchmarks.report import markdown_table
 from benchmarks.tables import MissingTable, Tables
-from tests.support import quick
+from tests.support import ESTIMATORS, quick
 
 pytestmark = pytest.mark.filterwarnings("ignore:::(ngboost|lifelines|catboost)")
 
@@ -24,7 +27,15 @@ def folder(tmp_path):
     X = rng.normal(size=(400, 3))
     y = 3 * X[:, 0] + rng.normal(size=400)
     labels = np.arange(400) % 3
+    bars = np.eye(3)[labels[:60], :, None] + rng.normal(0, 0.1, (60, 3, 4))
     for name, arrays in {
+        "images/bars": {
+            "X_train": bars[:30],
+            "X_test": bars[30:],
+            "y_train": labels[:30],
+            "y_test": labels[30:60],
+        },
+        "images/blanks": {"X": 0 * bars},
         "regression/line": {"X": X, "y": y},
         "regression/pair": {"X": X, "y": np.column_stack([y, y + rng.normal(0, 0.2, 400)])},
         "classification/blobs": {"X": X + 6 * np.eye(3)[labels], "y": labels},
@@ -92,9 +103,35 @@ def test_the_speed_trials_report_on_every_model(folder, journal, monkeypatch):
     assert "30 to 300 rows" in table
 
 
+@pytest.mark.usefixtures("small_models")
+def test_every_method_is_read_correctly_on_tables_with_known_answers(folder, journal, monkeypatch):
+    small = {cls.__name__: partial(quick, cls, max_epochs=12) for cls in ESTIMATORS}
+    monkeypatch.setattr(methods, "skprior", SimpleNamespace(**small))
+    monkeypatch.setattr(methods, "_PREDICTED_ROWS", 50)
+    for name in ("our_regressors", "our_classifiers"):
+        monkeypatch.setattr(methods, name, getattr(quality, name))
+    trials = [
+        *(Trial(kind, ("line", 0)) for kind in ("regressors", "distilled_regressor")),
+        Trial("gaussian_process", ("line", 100)),
+        *(Trial(kind, ("blobs", 2)) for kind in ("classifiers", "distilled_classifier")),
+        Trial("images", ("bars", "blanks")),
+    ]
+    results = run(trials, Tables(folder), journal)
+    *densities, classifiers, distilled, bars = results.values()
+
+    assert [len(figures) for figures in results.values()] == [6, 2, 2, 5, 2, 1]
+    assert_allclose(
+        [own["NLL"] for figures in densities for own in figures.values()], 1.42, atol=0.5
+    )
+    assert min(own["AUROC"] for own in classifiers.values()) > 0.95
+    assert distilled["distilled"]["log loss"] < 0.1
+    assert bars["Dirichlet"]["error"] == 0
+    assert markdown_tables(results).count("###") == len(trials)
+
+
 def test_every_planned_trial_has_a_function():
-    for trial in plans.FULL + plans.QUICK:
-        assert hasattr(speed, trial.kind) != hasattr(quality, trial.kind)
+    for trial in plans.FULL + plans.QUICK + plans.METHODS:
+        assert sum(hasattr(module, trial.kind) for module in (speed, quality, methods)) == 1
 
 
 def test_an_interrupted_run_resumes_after_its_finished_trials(folder, journal, monkeypatch):

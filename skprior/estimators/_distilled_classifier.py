@@ -29,8 +29,8 @@ class DistilledEnsembleClassifier(ClassTargets, Student):
         ``"mean"`` learns only the teacher's prediction, so all its knowledge uncertainty comes from
         the guard.
     n_synthetic : int or "auto", default="auto"
-        Synthetic rows to learn the teacher's answers on. "auto" is 64 for each real row, from about
-        8,000 to 130,000, and fewer for a wide table.
+        Synthetic rows to learn the teacher's answers on. "auto" is 128 for each real row, from
+        about 8,000 to 130,000, and fewer for a wide table.
     backbone : {"mlp", "cnn"}, torch.nn.Module or callable, default="mlp"
         What reads X before the hidden layers: nothing, a small CNN for images, copies of your
         module, or what your function makes.

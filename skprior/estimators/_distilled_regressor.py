@@ -30,9 +30,9 @@ class DistilledEnsembleRegressor(RealTargets, Student):
         ``"mean"`` learns only the teacher's prediction, so all its knowledge uncertainty comes from
         the guard.
     n_synthetic : int or "auto", default="auto"
-        Synthetic rows to learn the teacher's answers on. "auto" is 64 for each real row, from about
-        8,000 to 130,000, and fewer for a wide table.
-    n_components : int, default=3
+        Synthetic rows to learn the teacher's answers on. "auto" is 128 for each real row, from
+        about 8,000 to 130,000, and fewer for a wide table.
+    n_components : int, default=5
         Gaussians in the student's mixture. Several can follow skew, heavy tails and many modes.
     backbone : {"mlp", "cnn"}, torch.nn.Module or callable, default="mlp"
         What reads X before the hidden layers: nothing, a small CNN for images, copies of your
@@ -40,7 +40,7 @@ class DistilledEnsembleRegressor(RealTargets, Student):
     augmentation : {"shift", "flip"}, list of them or None, default=None
         Random changes to each training image: by up to a twelfth of its side, or left to right.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        Units in each hidden layer. "auto" is (80, 80, 80), or (128,) after a backbone.
+        Units in each hidden layer. "auto" is (88, 88, 88), or (128,) after a backbone.
     feature_embedding : {"auto", "periodic", None}, default="auto"
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.0
@@ -91,11 +91,11 @@ class DistilledEnsembleRegressor(RealTargets, Student):
     (2, 2)
     """
 
-    n_components: int = 3
+    n_components: int = 5
     learning_rate: float = 0.02
 
     _teachers = (DeepEnsembleRegressor, MCDropoutRegressor)
-    _recipe = Recipe((80, 80, 80), frequency_scale=0.3, n_steps=400, batch_size=80)
+    _recipe = Recipe((88, 88, 88), frequency_scale=0.3, n_steps=400, batch_size=80)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -15,12 +15,12 @@ from skprior.ood._samplers import CorruptionSampler, FactorAnalysisSampler, Samp
 from skprior.ood._synthesis import draw
 from skprior.preprocessing import RowFeatures
 
-_DRAWS_PER_ROW = 64
+_DRAWS_PER_ROW = 128
 _DRAW_BOUNDS = (2**13, 2**17)
 _MOST_CELLS = 2**23
 _N_NEIGHBOURS = 8
 # Of a step toward a neighbour, as a share of the way there.
-_STEP_STD = 0.5
+_STEP_STD = 0.6
 _MOST_ROWS_TO_SEARCH = 2**14
 _SAMPLERS: list[Sampler] = [
     CorruptionSampler(swap_rate=0.1, noise=0.0),

@@ -44,7 +44,7 @@ def student_of(teacher, cls, **parameters):
 @every_student
 def test_it_keeps_its_teachers_predictions_and_disagreement(cls):
     teacher, (X_new, y_new) = teacher_for(cls), make_problem(cls, 1000, seed=1)
-    student = student_of(teacher, cls).fit(*make_problem(cls))
+    student = student_of(teacher, cls, n_synthetic=10_000).fit(*make_problem(cls))
     assert nll_scorer(student, X_new, y_new) == pytest.approx(
         nll_scorer(teacher, X_new, y_new), abs=0.02
     )

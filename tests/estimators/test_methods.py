@@ -22,9 +22,9 @@ from skprior.datasets import (
 )
 from skprior.metrics import nll_scorer
 from tests.support import (
-    assert_refused,
     NETWORKS,
     REGRESSORS,
+    assert_refused,
     coverage,
     every,
     every_classifier,

@@ -5,7 +5,7 @@ knowledge uncertainty. A student's last outputs set its own, in place of an in-d
 """
 
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -19,8 +19,6 @@ from skprior.nn.heads._base import Head, RegressionHead, Widening
 from skprior.nn.heads._categorical import tempered_log_proba
 from skprior.nn.heads._gaussian_mixture import GaussianMixtureHead
 
-# What missing the teacher's knowledge uncertainty by a factor of e costs, in nats.
-_KNOWLEDGE_WEIGHT = 0.1
 # Less than this is as good as none: in nats, and in standardised variance.
 _LEAST_INFORMATION = 1e-4
 _LEAST_VARIANCE = 1e-8
@@ -41,6 +39,8 @@ class StudentHead(Head[Imitation]):
     """Unless it ``keeps_knowledge``, it learns only the teacher's mean prediction."""
 
     keeps_knowledge: bool
+    # What missing the teacher's knowledge uncertainty by a large factor costs, for each nat of it.
+    knowledge_weight: ClassVar[float]
 
     @abstractmethod
     def lessons(self, teacher: Any, rng: np.random.Generator) -> Tensor:
@@ -55,7 +55,7 @@ class StudentHead(Head[Imitation]):
         if self.keeps_knowledge:
             gap = self.knowledge_gap(parameters, y)
             miss = smooth_l1_loss(gap, torch.zeros_like(gap), reduction="none").sum(-1)
-            loss = loss + _KNOWLEDGE_WEIGHT * miss
+            loss = loss + self.knowledge_weight * miss
         return loss
 
 
@@ -65,6 +65,8 @@ class ClassStudentHead(StudentHead):
     The likeliest Dirichlet for the members' probabilities would be set by the smallest of them,
     and with many classes it would miss both.
     """
+
+    knowledge_weight = 0.25
 
     def __init__(self, class_frequencies: Tensor, keeps_knowledge: bool) -> None:
         super().__init__()
@@ -111,6 +113,8 @@ class MixtureStudentHead(StudentHead, RegressionHead[Imitation]):
 
     The teacher's prediction is taught by a few draws from it.
     """
+
+    knowledge_weight = 0.12
 
     def __init__(
         self,
