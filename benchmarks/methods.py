@@ -94,7 +94,7 @@ def images(tables: Tables, name: str, outliers: str = "") -> Figures:
 
 
 def _fit_and_time(models: dict[str, Any], student_class: Any, split: Split) -> Figures:
-    """It adds the ensemble's student to ``models``. That one's time to fit includes its teacher's."""
+    """It adds the ensemble's student to ``models``, whose time to fit includes the teacher's."""
     fits = {label: timed_fit(model, split) for label, model in models.items()}
     teacher = models["ensemble"]
     models["distilled"] = student_class(

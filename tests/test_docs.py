@@ -10,7 +10,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/tables.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/guide.md", "docs/tables.md", "docs/backbones.md"]
+)
 def test_code_in_the_manual_runs(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert blocks

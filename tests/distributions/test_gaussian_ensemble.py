@@ -125,3 +125,32 @@ def test_members_leave_out_the_prior():
     expected = torch_mixture(ensemble.logits[0], ensemble.loc[0], member_covariances(ensemble))
     assert_allclose([member.mean[0] for member in ensemble.members], expected.mean)
     assert_allclose([member.std[0] for member in ensemble.members], expected.stddev)
+
+
+@pytest.mark.parametrize("prior_weight", [0, 0.3])
+def test_doubt_about_a_gaussians_mean_matches_sampling(prior_weight):
+    gaussian = GaussianEnsemble([[[1.0]]], 2.0, prior_weight=prior_weight, knowledge_share=0.36)
+    rng = np.random.default_rng(0)
+    from_prior = rng.random((2, N_DRAWS)) < prior_weight
+    means = rng.normal(np.where(from_prior, 0, 1), np.where(from_prior, PRIOR_MEAN_SPREAD, 1.2))
+    noise = np.where(from_prior, PRIOR_NOISE, 1.6)
+    y = rng.normal(means[0], noise[0])
+    own, other = stats.norm.logpdf(y, means, noise)
+    pooled = gaussian[np.zeros(N_DRAWS, int)].logpdf(y)
+
+    for measure, data, knowledge in [
+        ("variance", np.mean(noise**2), means.var()),
+        ("entropy", -own.mean(), (own - pooled).mean()),
+        ("epkl", -own.mean(), (own - other).mean()),
+    ]:
+        u = gaussian.uncertainty(measure)
+        assert_allclose([u.data[0], u.knowledge[0]], [data, knowledge], rtol=0.02)
+
+
+def test_doubt_about_a_mixtures_means_moves_variance_from_data_to_knowledge():
+    sure = GaussianEnsemble([[[-1.0, 1.0]]], [1.0, 3.0])
+    doubtful = replace(sure, knowledge_share=0.25)
+    assert_allclose(list(doubtful.uncertainty().values()), [[6], [5], [1]])
+    assert_allclose(doubtful.interval(0.9), sure.interval(0.9))
+    with pytest.raises(ValueError, match="knowledge_share must be at least 0 and below 1"):
+        replace(sure, knowledge_share=1)

@@ -78,7 +78,9 @@ def test_an_epoch_gives_each_member_each_of_its_rows_once():
     features = RowFeatures(ids[:, None].float(), (30, 1))
     dataset = MemberRows(Rows(features, ids, torch.ones(30), ids), positions, most_per_batch=6)
     seen = [[], []]
-    for inputs, y in Batches(dataset, batch_size=6, rng=np.random.default_rng(0)):
+    for inputs, y in Batches(
+        dataset, batch_size=6, outcome=lambda y: y, rng=np.random.default_rng(0)
+    ):
         assert torch.equal(inputs.features.flatten(), y.float())
         for member, (rows, weights) in enumerate(zip(y.view(2, -1), inputs.weights, strict=True)):
             seen[member] += rows[weights > 0].tolist()
