@@ -15,7 +15,7 @@ from skprior.training import Rows
 class DistilledEnsembleClassifier(ClassTargets, Student):
     """One network that learns an ensemble's class probabilities, and how much its members disagree.
 
-    It predicts several times faster than its teacher, which it does not keep.
+    It predicts several times faster than its teacher, which no fitted attribute holds.
     `predict_distribution` returns a `~skprior.distributions.Dirichlet` with the teacher's mutual
     information, or with ``method="mean"`` a `~skprior.distributions.CategoricalEnsemble` of one.
 
@@ -30,7 +30,7 @@ class DistilledEnsembleClassifier(ClassTargets, Student):
         the guard.
     n_synthetic : int or "auto", default="auto"
         Synthetic rows to learn the teacher's answers on. "auto" is 128 for each real row, from
-        about 8,000 to 130,000, and fewer for a wide table.
+        about 8,000 to 130,000, and fewer for a wide table or many outputs.
     backbone : {"mlp", "cnn"}, torch.nn.Module or callable, default="mlp"
         What reads X before the hidden layers: nothing, a small CNN for images, copies of your
         module, or what your function makes.

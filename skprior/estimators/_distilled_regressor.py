@@ -16,7 +16,7 @@ from skprior.training import Rows
 class DistilledEnsembleRegressor(RealTargets, Student):
     """One network that learns an ensemble's predicted density, and how much its members disagree.
 
-    It predicts several times faster than its teacher, which it does not keep.
+    It predicts several times faster than its teacher, which no fitted attribute holds.
     `predict_distribution` returns a `~skprior.distributions.GaussianEnsemble` of one member, whose
     ``knowledge_share`` gives it the teacher's variance of the means.
 
@@ -31,7 +31,7 @@ class DistilledEnsembleRegressor(RealTargets, Student):
         the guard.
     n_synthetic : int or "auto", default="auto"
         Synthetic rows to learn the teacher's answers on. "auto" is 128 for each real row, from
-        about 8,000 to 130,000, and fewer for a wide table.
+        about 8,000 to 130,000, and fewer for a wide table or many outputs.
     n_components : int, default=5
         Gaussians in the student's mixture. Several can follow skew, heavy tails and many modes.
     backbone : {"mlp", "cnn"}, torch.nn.Module or callable, default="mlp"

@@ -27,8 +27,8 @@ class GPRegressor(ProcessFitting):
     ----------
     kernel : {"matern", "rbf"} or gpytorch.kernels.Kernel, default="matern"
         Matérn 5/2 or the squared exponential, with a length scale for each feature. A kernel of
-        your own is copied, given an amplitude, and learned from where it stands, except for
-        parameters that are frozen. It reads `kernel_input`.
+        your own is copied, given an amplitude, and learned, except for parameters that are
+        frozen. It reads `kernel_input`.
     n_inducing : int or "auto", default="auto"
         The most rows that the model holds. With no more rows than this, it is exact. "auto" is
         exact up to 4,000 rows, and takes 2,048 beyond; fewer for over eight targets.
@@ -85,8 +85,7 @@ class GPRegressor(ProcessFitting):
             copies of a row and its target count once.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
         sample_weight : array-like of shape (n_rows,), default=None
-            A row's noise variance is divided by its weight over the mean weight. Rows of zero
-            weight are left out entirely.
+            Relative weights in the likelihood. Rows of zero weight are left out entirely.
         groups : array-like of shape (n_rows,), default=None
             Rows with one label share part of their noise. Predictions are for new groups.
 

@@ -16,6 +16,7 @@ from skprior.gp import GaussianProcess, Observations
 from skprior.nn._tiles import rows_per_block
 from skprior.preprocessing import Table, find_originals
 from skprior.preprocessing._scaler import linear
+from skprior.training import borrowed_randomness
 
 _MOST_EXACT_ROWS = 4000
 _USUAL_INDUCING = 2048
@@ -46,7 +47,9 @@ class ProcessFitting(RealTargets):
         self.n_inducing_ = n_points if n_points < len(kept) else None
 
         weights = np.bincount(originals, rows.weights.numpy()) / np.bincount(originals).clip(1)
-        weights = torch.from_numpy(weights / weights[kept].mean()).clamp(min=1e-12)
+        # Together they count as many rows as they are worth, so a few heavy ones are not trusted.
+        worth = weights[kept].sum() / np.square(weights[kept]).sum()
+        weights = torch.from_numpy(worth * weights).clamp(min=1e-12)
 
         def observe(at: NDArray) -> Observations:
             features = rows.features[at]
@@ -54,10 +57,12 @@ class ProcessFitting(RealTargets):
             return Observations(points, unknowns, rows.targets[at], weights[at], rows.groups[at])
 
         order, sizes = row_rng.permutation(kept), rows.groups[kept].bincount()
-        floor, is_verbose = self._target_scaler.scale_floor, self.verbose > 0
-        self._process = GaussianProcess.fit(
-            kernel, observe, order, sizes, n_points, floor, is_verbose
-        )
+        n_means, floor = self._encoder.n_means, self._target_scaler.scale_floor
+        generator, cpu = torch.Generator().manual_seed(self._seed), torch.device("cpu")
+        with borrowed_randomness(generator, cpu, if_needed=self._has_users_model()):
+            self._process = GaussianProcess.fit(
+                kernel, observe, order, sizes, n_points, n_means, floor, self.verbose > 0
+            )
 
     def _points(self, features: Tensor) -> Tensor:
         """With the numeric columns' tails as they really are."""

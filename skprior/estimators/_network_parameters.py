@@ -148,7 +148,12 @@ class NetworkParameters(CommonParameters):
         n_networks = self._network_count()
         if not callable(self.backbone):
             return Stem.of_cnns(n_networks, image_shape or (), generator)
-        return Stem.of_users(self.backbone, n_networks, image_shape, rows.features[np.arange(2)])
+        return Stem.of_users(
+            self.backbone,
+            n_networks,
+            image_shape,
+            rows.features[np.arange(8) * len(rows.targets) // 8],
+        )
 
     def _make_backbone(
         self, n_rows: int, encoder: TableEncoder, stem: Stem | None, generator: torch.Generator

@@ -1,10 +1,12 @@
 """What a fit needs when it goes on from an earlier one."""
 
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from skprior.estimators._input import FitInput
 from skprior.estimators._network_parameters import Progress
@@ -38,12 +40,24 @@ def fixed_settings(estimator: Any, data: FitInput) -> dict[str, str]:
     """What must stay the same for training to resume, as text."""
     names = (name for name in _FIXED_PARAMETERS if hasattr(estimator, name))
     settings = {name: np.array(getattr(estimator, name), object).ravel().tolist() for name in names}
-    # A function's own text has its address, which changes when it is loaded.
-    settings["backbone"] = [getattr(estimator.backbone, "__name__", estimator.backbone)]
+    settings["backbone"] = [_describe(estimator.backbone)]
+    settings["dropout"] = [estimator.dropout if estimator._mask_count() else "free to change"]
     uses = {"the use of groups": data.groups, "the use of X_val": data.X_val}
     return {name: " ".join(map(str, value)) for name, value in settings.items()} | {
         name: str(value is not None) for name, value in uses.items()
     }
+
+
+def _describe(backbone: Any) -> str:
+    """It differs for another backbone, and is the same for one that was stored and loaded."""
+    if isinstance(backbone, nn.Module):
+        weights = (own for own in backbone.parameters() if not nn.parameter.is_lazy(own))
+        return f"{backbone} {[f'{own.requires_grad} {own.detach().norm():.4g}' for own in weights]}"
+    if isinstance(backbone, partial):
+        parts = (backbone.func, *backbone.args, *chain(*backbone.keywords.items()))
+        return " ".join(map(_describe, parts))
+    name = getattr(backbone, "__name__", "<lambda>")
+    return repr(backbone) if name == "<lambda>" else name
 
 
 def can_judge(progress: Progress, split: Split, data: FitInput) -> bool:

@@ -25,9 +25,8 @@ from skprior.estimators._network import NetworkEstimator
 from skprior.estimators._parameters import Auto
 from skprior.nn.heads import StudentHead
 from skprior.nn.losses import Imitating
-from skprior.ood._familiarity import Familiarity
-from skprior.ood._guard import Guard
-from skprior.ood._transfer import transfer_rows
+from skprior.ood._guard import Guard, remoteness
+from skprior.ood._transfer import transfer_rows, usual_draws
 from skprior.preprocessing import RowFeatures, Table
 from skprior.training import Objective, Rows, Split
 
@@ -83,7 +82,8 @@ class Student(NetworkEstimator):
             self._seed, is_frozen = self._draw_seed(), isinstance(self.estimator, FrozenEstimator)
             if is_frozen:
                 self._take_encoding_from(teacher := self.estimator.estimator)
-                self._expects_images(X)  # which refuses a backbone that cannot read X
+                if self._expects_images(X) and self._reader.image_shape is None:
+                    raise ValueError("The frozen teacher reads a table, so backbone must too.")
             data = check_fit_input(self, given, self._reader if is_frozen else None)
             with blaming("X_unlabeled"):
                 unlabelled = (
@@ -94,7 +94,10 @@ class Student(NetworkEstimator):
             if is_frozen:
                 self._check_teacher_suits(teacher, data)
             else:
-                teacher = self._unfitted_teacher().fit(**given._asdict())
+                teacher = self._unfitted_teacher()
+                with blaming("estimator"):
+                    teacher._expects_images(X)
+                teacher.fit(**given._asdict())
                 self._take_encoding_from(teacher)
             self._distil(teacher, data, unlabelled)
         return self
@@ -111,6 +114,9 @@ class Student(NetworkEstimator):
             raise TypeError(f"estimator must be a {names}, which may be frozen; got {teacher!r}.")
         if is_frozen:
             check_is_fitted(teacher)
+        own: Any = self.ood_ignore
+        if not is_auto(own) and not np.array_equal(own, getattr(teacher, "ood_ignore", own)):
+            raise ValueError("ood_ignore must be set on the estimator that you give as teacher.")
 
     def _check_teacher_suits(self, teacher: Any, data: FitInput) -> None:
         teacher._check_same_targets(data.y, None)
@@ -135,12 +141,14 @@ class Student(NetworkEstimator):
 
     def _distil(self, teacher: Any, data: FitInput, unlabelled: Table | None) -> None:
         guard_rng, row_rng, training_rng = np.random.default_rng(self._seed).spawn(3)
-        # Encoded as training rows are, whose mean targets do not know their own, like new rows'.
         _, rows = self._encoded(data, *self._group(data), row_rng)
-        familiarity, head = self._fit_familiarity(rows, guard_rng), self._make_head(rows)
+        familiarity = self._fit_familiarity(_known_to(teacher, rows), guard_rng)
+        head = self._make_head(rows)
         self._guard, self.history_ = self._guard_of_inputs(familiarity), History()
 
-        features = self._rows_to_learn_on(rows.features, data, unlabelled, familiarity, row_rng)
+        features = self._real_rows(rows.features, data, unlabelled)
+        features = features if familiarity is None else familiarity.tamed(features)
+        features = self._with_more_rows(features, data.X_ood, head.row_cells, row_rng)
         lessons = _lessons(teacher, head, features, self.ood_guard, row_rng)
         n_rows = len(features)
         n_held_out = math.ceil(n_rows * self._held_out_fraction(n_rows, n_rows))
@@ -149,27 +157,45 @@ class Student(NetworkEstimator):
         objective = Objective(head, Imitating(head), ood_weight=0.0, has_real_outliers=False)
         self._train(objective, lessons, [], split, schedule, training_rng)
 
-    def _rows_to_learn_on(
-        self,
-        features: RowFeatures,
-        data: FitInput,
-        unlabelled: Table | None,
-        familiarity: Familiarity | None,
-        rng: np.random.Generator,
+    def _real_rows(
+        self, features: RowFeatures, data: FitInput, unlabelled: Table | None
     ) -> RowFeatures:
-        for table in (data.X_val, unlabelled):
+        # ``features`` have out-of-fold mean targets. Predictions will meet the teacher's own.
+        for table in (data.X if self._encoder.n_means else None, data.X_val, unlabelled):
             if table is not None:
                 features = features.followed_by(self._encoder.row_features(table))
-        features = features if familiarity is None else familiarity.tamed(features)
+        return features
+
+    def _with_more_rows(
+        self,
+        features: RowFeatures,
+        outliers: Table | None,
+        answer_cells: int,
+        rng: np.random.Generator,
+    ) -> RowFeatures:
         sampler = None if self.ood_sampler == "auto" else self.ood_sampler
-        n_synthetic = None if self.n_synthetic == "auto" else int(self.n_synthetic)
-        synthetic = transfer_rows(features, self._reader.image_shape, n_synthetic, sampler, rng)
-        features = features.followed_by(synthetic)
-        if data.X_ood is None:
+        n_draws, shape = self.n_synthetic, self._reader.image_shape
+        if n_draws == "auto":
+            n_draws = usual_draws(features, shape, answer_cells)
+        features = features.followed_by(transfer_rows(features, shape, int(n_draws), sampler, rng))
+        if outliers is None:
             return features
-        n_outliers = max(len(data.X_ood), round(_OUTLIER_SHARE * len(features)))
-        repeated = data.X_ood.only(np.arange(n_outliers) % len(data.X_ood))
+        n_outliers = max(len(outliers), round(_OUTLIER_SHARE * len(features)))
+        repeated = outliers.only(np.arange(n_outliers) % len(outliers))
         return features.followed_by(self._encoder.row_features(repeated))
+
+
+def _known_to(teacher: Any, rows: Rows) -> Rows:
+    """What is unfamiliar to a frozen teacher must not become familiar by being in X."""
+    kept, familiarity = np.arange(len(rows.targets)), teacher._guard.familiarity
+    if familiarity is not None:
+        blocks = rows.features.blocks(kept, teacher._network.block_rows)
+        kept = kept[np.concatenate([remoteness(familiarity, block) for block in blocks]) < 0.5]
+    if len(kept) < 2:
+        raise ValueError(
+            f"X must have at least 2 rows that are familiar to the teacher; got {len(kept)}."
+        )
+    return rows.only(kept)
 
 
 @torch.no_grad()

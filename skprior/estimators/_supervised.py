@@ -18,7 +18,7 @@ from skprior.nn.heads import Head
 from skprior.nn.losses import Loss
 from skprior.ood._familiarity import Familiarity
 from skprior.ood._guard import Guard
-from skprior.ood._images import corrupted_images
+from skprior.ood._images import corrupted_images, usual_image_count
 from skprior.ood._prototypes import Prototypes
 from skprior.ood._synthesis import synthesise_outliers
 from skprior.preprocessing import RowFeatures
@@ -145,7 +145,9 @@ class SupervisedNetwork(SupervisedParameters, NetworkEstimator):
         self, features: RowFeatures, familiarity: Familiarity, rng: np.random.Generator
     ) -> RowFeatures:
         if (shape := self._reader.image_shape) and self.ood_sampler == "auto":
-            return RowFeatures.of(corrupted_images(features, shape, None, rng))
+            return RowFeatures.of(
+                corrupted_images(features, shape, usual_image_count(features), rng)
+            )
         return synthesise_outliers(self._outlier_samplers(), features, familiarity, rng)
 
     def _hold_out(self, data: FitInput, groups: NDArray, keys: NDArray) -> Split:

@@ -34,6 +34,28 @@ def named_kernel(name: str, length_scales: Tensor) -> Any:
     return kernel
 
 
+def started_at(source: Any, n_features: int, length: float | None) -> Any:
+    """A new kernel, with ``length`` for each length scale that the user has left free."""
+    if isinstance(source, str):
+        return named_kernel(source, torch.tensor([length] * n_features, dtype=torch.float64))
+    kernel = copy.deepcopy(source).double()
+    for part in kernel.modules() if length else ():
+        if getattr(part, "has_lengthscale", False) and part.raw_lengthscale.requires_grad:
+            bounds = part.raw_lengthscale_constraint
+            if not [*part.named_priors()] and bounds.lower_bound < length < bounds.upper_bound:
+                part.lengthscale = length
+    return kernel
+
+
+def log_prior(kernel: Any) -> Tensor | float:
+    """Of the parameters that the user gave priors."""
+    priors = kernel.named_priors()
+    try:
+        return sum(prior.log_prob(value(part)).sum() for _, part, prior, value, _ in priors)
+    except ValueError as error:
+        raise ValueError("Each parameter of kernel must start where its prior allows.") from error
+
+
 def evaluate(kernel: Any, first: Tensor, second: Tensor | None = None) -> Tensor:
     """Between each of ``first`` and each of ``second``, or else between each and itself."""
     with _LOCK:
@@ -63,20 +85,20 @@ class Covariance:
         One of our names, or the fitted copy of a user's kernel.
     length_scales : Tensor of shape (n_features,) or None
         For a name.
+    of_unknowns : Tensor of shape (n_unknowns,)
+        The variance that each of a row's `Observations.unknowns` adds.
     amplitude : float
         Multiplies the kernel.
     noise, group_noise : float
         The variance of a row's own noise, and of that which its group shares.
-    label_variances : Tensor of shape (n_label_columns,)
-        Of the effect of a label about which nothing is known.
     """
 
     source: Any
     length_scales: Tensor | None
+    of_unknowns: Tensor
     amplitude: float
     noise: float
     group_noise: float
-    label_variances: Tensor
 
     @cached_property
     def kernel(self) -> Any:

@@ -15,11 +15,11 @@ class Observations:
     Attributes
     ----------
     points : Tensor of shape (n_rows, n_features)
-    unknowns : Tensor of shape (n_rows, n_label_columns)
-        The share of each label's effect that the points miss, because few rows back its means.
+    unknowns : Tensor of shape (n_rows, n_unknowns)
+        From 0 to 1, how far a row lacks something that its point stands in for, such as a cell.
     y : Tensor of shape (n_rows,) or (n_rows, n_outputs)
     weights : Tensor of shape (n_rows,)
-        A row's noise variance is divided by its weight. Their mean is 1.
+        How many rows each counts as.
     groups : Tensor of shape (n_rows,)
         Rows with one number share part of their noise.
     """
@@ -38,16 +38,16 @@ class Observations:
 
     @property
     def has_groups(self) -> bool:
-        return len(self.groups.unique()) < len(self)
+        """One group alone cannot be told from the mean."""
+        return 1 < len(self.groups.unique()) < len(self)
 
     def sharing(self) -> Tensor:
-        """The covariance between the rows of a unit of group noise."""
-        spread = self.weights.rsqrt()
-        return (self.groups[:, None] == self.groups) * spread.outer(spread)
+        """Which pairs of rows are in one group."""
+        return self.groups[:, None] == self.groups
 
-    def own_noise(self, noise: Tensor | float, label_variances: Tensor) -> Tensor:
-        """The variance that each row shares with no other."""
-        return (noise + self.unknowns @ label_variances) / self.weights
+    def own_noise(self, noise: Tensor | float, of_unknowns: Tensor) -> Tensor:
+        """The variance that each row shares with no other, over its weight."""
+        return (noise + self.unknowns @ of_unknowns) / self.weights
 
     def add_noise(self, covariance: Tensor, own_noise: Tensor, group_noise: float) -> Tensor:
         """To the rows' ``covariance``, in place."""

@@ -32,7 +32,7 @@ class Posterior:
     @classmethod
     def exact(cls, covariance: Covariance, rows: Observations) -> Posterior:
         prior = _between_all(covariance, rows.points)
-        own_noise = rows.own_noise(covariance.noise, covariance.label_variances)
+        own_noise = rows.own_noise(covariance.noise, covariance.of_unknowns)
         factor = cholesky(rows.add_noise(prior, own_noise, covariance.group_noise))
         coefficients = torch.cholesky_solve(rows.y[:, None], factor)[:, 0]
         return cls(covariance, coefficients, _inverse(factor))
@@ -54,8 +54,8 @@ class Posterior:
             whitened = torch.linalg.solve_triangular(factor, between, upper=False)
             unexplained = (covariance(rows.points) - whitened.square().sum(0)).clamp(min=0)
             # A whole group then says no more about its shared noise than one row could.
-            noise = covariance.noise + covariance.group_noise * group_sizes
-            weighted = whitened / (rows.own_noise(noise, covariance.label_variances) + unexplained)
+            noise = covariance.group_noise * group_sizes + unexplained
+            weighted = whitened / (noise + rows.own_noise(covariance.noise, covariance.of_unknowns))
             information.addmm_(weighted, whitened.T)
             pull.addmv_(weighted, rows.y)
 

@@ -49,12 +49,14 @@ class GaussianProcess:
         order: NDArray[np.intp],
         group_sizes: Tensor,
         n_points: int,
+        n_means: int,
         scale_floor: NDArray,
         verbose: bool,
     ) -> GaussianProcess:
         """``observe`` gives the rows at some positions. ``order`` has them all, shuffled.
 
-        It is exact unless there are more rows than ``n_points``.
+        It is exact unless there are more rows than ``n_points``. The last ``n_means`` features are
+        mean targets.
         """
         n_learning = int(np.clip(n_points, *_LEARNING_ROW_BOUNDS))
         chosen = observe(order[: max(n_points, n_learning)])
@@ -62,7 +64,7 @@ class GaussianProcess:
         posteriors, scores = [], []
         for target, floor in enumerate(tqdm(scale_floor, unit="target", disable=not verbose)):
             rows = _of_target(chosen, target)
-            covariance = learn_covariance(kernel, rows[:n_learning], floor**2)
+            covariance = learn_covariance(kernel, rows[:n_learning], n_means, floor**2)
             posterior = Posterior.exact(covariance, rows)
             scores.append(posterior.left_out_scores())
             if n_points < len(order):
@@ -78,8 +80,8 @@ class GaussianProcess:
     ) -> GaussianEnsemble:
         """One member of one component, whose knowledge is the latent variance."""
         mean, latent = torch.cat(list(map(self._moments, in_blocks(new, _BLOCK_ROWS))), 1).numpy()
-        label_variances = torch.stack([own.covariance.label_variances for own in self.posteriors])
-        latent = latent + (unknowns @ label_variances.T).numpy()
+        of_unknowns = torch.stack([own.covariance.of_unknowns for own in self.posteriors])
+        latent = latent + (unknowns @ of_unknowns.T).numpy()
         total = latent + self.noise
         shape = (len(new), 1, 1, *target_shape)
         return GaussianEnsemble(
@@ -87,7 +89,7 @@ class GaussianProcess:
             np.sqrt(total).reshape(shape),
             correlation=self.correlation if len(self.posteriors) > 1 else None,
             prior_weight=prior_weight,
-            knowledge_share=(latent / total).reshape(len(new), *target_shape),
+            knowledge_share=(latent / total).clip(max=1 - 1e-15).reshape(len(new), *target_shape),
         )
 
     def _moments(self, new: Tensor) -> Tensor:

@@ -5,8 +5,8 @@ member.
 """
 
 from skprior.nn._backbones import MLP, MLPShape
-from skprior.nn._cnn import ImageShape
+from skprior.nn._cnn import ImageShape, channels_first
 from skprior.nn._network import Network
 from skprior.nn._stem import Stem
 
-__all__ = ["MLP", "ImageShape", "MLPShape", "Network", "Stem"]
+__all__ = ["MLP", "ImageShape", "MLPShape", "Network", "Stem", "channels_first"]

@@ -3,7 +3,7 @@
 import math
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 # Height, width and channels.
 ImageShape = tuple[int, ...]
@@ -13,6 +13,11 @@ _MOST_CHANNELS = 128
 _FEWEST_STAGES = 2
 # Stages are added until neither side is longer than this.
 _LAST_SIDE = 4
+
+
+def channels_first(pixels: Tensor, image_shape: ImageShape) -> Tensor:
+    """Rows of pixels as ``(n_rows, channels, height, width)``, with the channels last in memory."""
+    return pixels.contiguous().unflatten(1, image_shape).permute(0, 3, 1, 2)
 
 
 def make_cnn(image_shape: ImageShape, generator: torch.Generator) -> nn.Module:

@@ -15,6 +15,8 @@ from skprior.nn._stem import Stem
 from skprior.nn._tiles import in_blocks, rows_per_block, tiled
 from skprior.nn.heads import Head, RegressionHead, Widening
 
+_MOST_STEM_CELLS = 2**21
+
 
 class Network(nn.Module):
     """All the members of a model, as one module.
@@ -50,8 +52,10 @@ class Network(nn.Module):
         zeros = self.output.bias.new_zeros
         self.register_buffer("member_widening", zeros(self.n_members, 1, head.n_widths))
         self.register_buffer("ensemble_widening", zeros(head.n_widths))
-        widest = max(backbone.widest, len(bias), 0 if stem is None else stem.n_inputs)
-        self.block_rows = rows_per_block(self.n_members * widest)
+        self.block_rows = rows_per_block(self.n_members * max(backbone.widest, len(bias)))
+        if stem is not None:
+            affordable = _MOST_STEM_CELLS // (self.n_trained * stem.n_inputs)
+            self.block_rows = min(self.block_rows, max(affordable, 2))
 
     def forward(self, features: Tensor) -> Tensor:
         return self._read(self.backbone(features if self.stem is None else self.stem(features)))

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from skprior.nn._cnn import ImageShape, make_cnn
+from skprior.nn._cnn import ImageShape, channels_first, make_cnn
 from skprior.nn._tiles import in_blocks
 
 # Outside training, a module is given about this many numbers at a time.
@@ -33,12 +33,18 @@ class Stem(nn.Module):
         super().__init__()
         self.members = nn.ModuleList(members)
         self.image_shape, self.n_inputs, self.is_users = image_shape, n_inputs, is_users
+        self.keeps_statistics, self.takes_float64 = False, True
         # A list, so that torch does not take them for more weights to train.
         self._in_float64: list[nn.Module] = []
         self.eval()
         with torch.no_grad():  # this also gives lazy modules their weights
             blank = torch.zeros(len(members), 2, n_inputs, dtype=torch.float32)
             self.n_outputs = self(blank).shape[2]
+            try:
+                self(blank.double())
+            except (RuntimeError, ValueError):  # it makes float32 tensors of its own
+                self.takes_float64 = False
+        self._in_float64 = []
 
     @classmethod
     def of_cnns(cls, n_members: int, image_shape: ImageShape, generator: torch.Generator) -> Stem:
@@ -59,12 +65,15 @@ class Stem(nn.Module):
         ]
         if not isinstance(made[0], nn.Module):
             raise TypeError(f"backbone must make a torch.nn.Module; got {made[0]!r}.")
-        members = [copy.deepcopy(module).to("cpu", torch.float32) for module in made]
+        try:
+            members = [copy.deepcopy(module).to("cpu", torch.float32) for module in made]
+        except RuntimeError as error:
+            raise ValueError(f"backbone must be a module that can be copied. ({error})") from error
         rows = sample.expand(n_members, -1, -1)
         try:
             stem = cls(members, image_shape, sample.shape[1], is_users=True)
             with torch.no_grad():
-                together, reversed_alone = stem(rows), stem(rows.flip(1)[:, :1])
+                together, alone = stem(rows), stem(rows[:, -1:])
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
             shape = sample.shape[1:] if image_shape is None else (image_shape[2], *image_shape[:2])
             raise ValueError(
@@ -72,7 +81,7 @@ class Stem(nn.Module):
                 f"features. Lazy layers, such as torch.nn.LazyLinear, take any width. ({error})"
             ) from error
         tolerance = 1e-3 * float(together.abs().max())
-        if not torch.allclose(together[:, -1:], reversed_alone, atol=tolerance):
+        if not torch.allclose(together[:, -1:], alone, atol=tolerance):
             raise ValueError(
                 "In eval mode, backbone must give a row the same finite features on every call "
                 "and in any batch."
@@ -80,6 +89,8 @@ class Stem(nn.Module):
         return stem
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.dtype == torch.float64 and not self.takes_float64:
+            return self(x.float()).double()
         if x.dtype == torch.float64 and not self._in_float64:
             self._in_float64 = [copy.deepcopy(module).double() for module in self.members]
         members = self._in_float64 if x.dtype == torch.float64 else self.members
@@ -93,22 +104,32 @@ class Stem(nn.Module):
 
     def _features(self, module: nn.Module, rows: Tensor) -> Tensor:
         if self.image_shape is not None:
-            rows = rows.contiguous().unflatten(1, self.image_shape).permute(0, 3, 1, 2)
+            rows = channels_first(rows, self.image_shape)
         if self.is_users:  # which may view its input, or write on it
             rows = rows.clone(memory_format=torch.contiguous_format)
         return module(rows).reshape(len(rows), -1)
 
     def train(self, mode: bool = True) -> Stem:
-        """A module whose weights are all frozen stays in eval mode, so it does not change."""
+        """Whatever has only frozen weights stays in eval mode, so that it does not change."""
         super().train(mode)
         self._in_float64 = []
-        for module in self.members:
+        for module in self.members.modules():
             weights = list(module.parameters())
-            if weights and not any(weight.requires_grad for weight in weights):
+            is_frozen = weights and not any(weight.requires_grad for weight in weights)
+            if is_frozen or (self.keeps_statistics and hasattr(module, "running_mean")):
                 module.eval()
         return self
 
     def learned(self, member: int) -> list[Tensor]:
         """One member's weights and running statistics."""
         module = self.members[member]
-        return [own for own in (*module.parameters(), *module.buffers()) if own.is_floating_point()]
+        return [*module.parameters(), *running_statistics(module)]
+
+
+def running_statistics(module: nn.Module) -> list[Tensor]:
+    """The buffers that normalisation layers learn. Others, such as masks, are constants."""
+    return [
+        own
+        for name, own in module.named_buffers()
+        if name.endswith(("running_mean", "running_var"))
+    ]

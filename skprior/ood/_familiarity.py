@@ -132,7 +132,7 @@ class Familiarity:
         """
         counted = features if self.view is None else self.view(features)
         if self.columns.shape[0] < counted.shape[1]:
-            counted = features.T[self.columns].T
+            counted = counted.T[self.columns].T
         score, overshoot = self.cells.score(counted).numpy(), self.extent.score(counted).numpy()
         return (score - self.typical_score) / (self.edge_score - self.typical_score), overshoot
 

@@ -64,14 +64,8 @@ class Guard:
         """For what `TableEncoder.transform` gives, and a network's `activations` there."""
         within = ramp = np.zeros(features.shape[0])
         if self.familiarity is not None:
-            novelty, overshoot = self.familiarity.novelty_and_overshoot(features)
             within = np.maximum(within, 1 - self.familiarity.n_rows / _ROWS_TO_BE_FAMILIAR)
-            edge = self.familiarity.edge_overshoot
-            far = max(math.sqrt(edge * _WILD_OVERSHOOT), 2 * edge)
-            ramp = np.maximum(
-                np.interp(novelty, (1, _FAR_NOVELTY), _RISE),
-                np.interp(overshoot, (edge, far), _RISE),
-            )
+            ramp = remoteness(self.familiarity, features)
         if self.trusts_network:
             logits = in_domain_logit(activations[1]).reshape(self.n_members, -1)
             outlier_probability = (-logits).sigmoid().mean(0)
@@ -86,3 +80,13 @@ class Guard:
             weight = min(_SURPRISE_WEIGHT, _SURPRISE_BUDGET / max(self.chance_of_surprise, 1e-9))
             within = within + (1 - within) * weight * surprises
         return 1 - (1 - within) * (1 - ramp * ramp * (3 - 2 * ramp))
+
+
+def remoteness(familiarity: Familiarity, features: Tensor) -> NDArray[np.float64]:
+    """0 up to the edge of the data, and 1 from where the prior has taken over."""
+    novelty, overshoot = familiarity.novelty_and_overshoot(features)
+    edge = familiarity.edge_overshoot
+    far = max(math.sqrt(edge * _WILD_OVERSHOOT), 2 * edge)
+    return np.maximum(
+        np.interp(novelty, (1, _FAR_NOVELTY), _RISE), np.interp(overshoot, (edge, far), _RISE)
+    )

@@ -6,6 +6,7 @@ and they grow as its pixels do.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from skprior.nn import ImageShape
+from skprior.nn import ImageShape, channels_first
 from skprior.preprocessing import RowFeatures
 from skprior.preprocessing._scaler import compressed
 from skprior.preprocessing._table import block_positions
@@ -21,6 +22,7 @@ from skprior.preprocessing._table import block_positions
 _N_SCALES = 3
 # In the pixels' standard deviations. The brightest pixel, for one, may never vary.
 _LEAST_SPREAD = 0.02
+_DEVIATIONS_PER_SPREAD = 2.0
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,9 @@ class ImageView:
         """And the view of ``rows``."""
         blocks = (rows[np.arange(len(rows))[own]] for own in block_positions(*rows.shape))
         statistics = torch.cat([_statistics(block, image_shape) for block in blocks])
-        spread = 2.5 * (statistics.std(0, correction=0) + _LEAST_SPREAD)
-        view = cls(image_shape, statistics.mean(0), spread)
+        centre = statistics.median(0).values
+        deviation = (statistics - centre).abs().kthvalue(math.ceil(0.8 * len(rows)), 0).values
+        view = cls(image_shape, centre, _DEVIATIONS_PER_SPREAD * (deviation + _LEAST_SPREAD))
         return view, view._scaled(statistics)
 
     def __call__(self, pixels: Tensor) -> Tensor:
@@ -49,7 +52,7 @@ class ImageView:
 
 def _statistics(features: Tensor, image_shape: ImageShape) -> Tensor:
     """For each channel: its level and range, and its contrast and roughness at several scales."""
-    images = features.contiguous().unflatten(1, image_shape).permute(0, 3, 1, 2).contiguous()
+    images = channels_first(features, image_shape).contiguous()
     pixels = images.flatten(2)
     statistics = [pixels.mean(2), pixels.amin(2), pixels.amax(2)]
     for _ in range(_N_SCALES):

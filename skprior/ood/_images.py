@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from skprior.nn import ImageShape
+from skprior.nn import ImageShape, channels_first
 from skprior.preprocessing import RowFeatures
 
 _MOST_DRAWS = 2**15
@@ -17,18 +17,22 @@ _DRAWS_PER_IMAGE = 4
 _MOST_CELLS = 2**25
 
 
+def usual_image_count(features: RowFeatures) -> int:
+    """How many to make."""
+    return min(_MOST_DRAWS, _DRAWS_PER_IMAGE * len(features), features.affordable(_MOST_CELLS))
+
+
 def corrupted_images(
-    features: RowFeatures, image_shape: ImageShape, n_draws: int | None, rng: np.random.Generator
+    features: RowFeatures, image_shape: ImageShape, n_draws: int, rng: np.random.Generator
 ) -> Tensor:
     """About ``n_draws`` real images, each spoiled in one of several ways."""
     corruptions = (_shuffle_tiles, _warp, _zoom, _overlay, _blur, _add_noise)
-    n_draws = n_draws or min(
-        _MOST_DRAWS, _DRAWS_PER_IMAGE * len(features), features.affordable(_MOST_CELLS)
-    )
     n_each, draws = -(-n_draws // (4 * len(corruptions))), []
     for corrupt in 4 * corruptions:  # some draw one setting for all the images of a call
-        images = features[rng.integers(len(features), size=n_each)].unflatten(1, image_shape)
-        draws.append(corrupt(images.permute(0, 3, 1, 2), rng).permute(0, 2, 3, 1).flatten(1))
+        images = features[rng.integers(len(features), size=n_each)]
+        draws.append(
+            corrupt(channels_first(images, image_shape), rng).permute(0, 2, 3, 1).flatten(1)
+        )
     return torch.cat(draws)
 
 

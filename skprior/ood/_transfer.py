@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 from torch import Tensor
 
 from skprior.nn import ImageShape
-from skprior.ood._images import corrupted_images
+from skprior.ood._images import corrupted_images, usual_image_count
 from skprior.ood._samplers import CorruptionSampler, FactorAnalysisSampler, Sampler
 from skprior.ood._synthesis import draw
 from skprior.preprocessing import RowFeatures
@@ -30,22 +30,26 @@ _SAMPLERS: list[Sampler] = [
 ]
 
 
+def usual_draws(features: RowFeatures, image_shape: ImageShape | None, answer_cells: int) -> int:
+    """Fewer if a row has many features, or its answer takes many numbers."""
+    if image_shape is not None:
+        return usual_image_count(features)
+    affordable = min(features.affordable(_MOST_CELLS), _MOST_CELLS // answer_cells)
+    return min(int(np.clip(_DRAWS_PER_ROW * len(features), *_DRAW_BOUNDS)), affordable)
+
+
 def transfer_rows(
     features: RowFeatures,
     image_shape: ImageShape | None,
-    n_draws: int | None,
+    n_draws: int,
     sampler: Sampler | None,
     rng: np.random.Generator,
 ) -> RowFeatures:
     """About ``n_draws`` rows. Half lie among neighbouring rows, and half come from samplers."""
     if image_shape is not None and sampler is None:
         return RowFeatures.of(corrupted_images(features, image_shape, n_draws, rng))
-    affordable = features.affordable(_MOST_CELLS)
-    usual = min(int(np.clip(_DRAWS_PER_ROW * len(features), *_DRAW_BOUNDS)), affordable)
-    n_half = -(-(n_draws or usual) // 2)
-    rows = features[rng.permutation(len(features))[: min(affordable, _MOST_ROWS_TO_SEARCH)]]
-    if len(rows) < 2:
-        return RowFeatures.of(rows)
+    n_half, n_real = -(-n_draws // 2), min(features.affordable(_MOST_CELLS), _MOST_ROWS_TO_SEARCH)
+    rows = features[rng.permutation(len(features))[:n_real]]
     samplers = _SAMPLERS if sampler is None else [sampler]
     drawn = [draw(own, rows, -(-n_half // len(samplers)), rng) for own in samplers]
     return RowFeatures.of(torch.cat([_among_neighbours(rows, n_half, rng), *drawn]))

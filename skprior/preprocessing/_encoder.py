@@ -192,13 +192,20 @@ class TableEncoder:
             *(curve.means.shape[1] - 1 for curve in self.curves),
         ]
 
+    @property
+    def n_means(self) -> int:
+        """How many of the last features are mean targets, or their backing."""
+        return sum(self._widths[3 + len(self.categories) :])
+
     def unknown_shares(self, features: Tensor) -> Tensor:
-        """For each column with mean targets: 1 for a new label, and near 0 after a few rows."""
-        n_before = len(self._widths) - len(self.categories) - len(self.curves)
-        ends = np.cumsum(self._widths)[n_before:]
-        pairs = zip(ends, self.categories, strict=False)
-        backing = features[:, [end - 1 for end, own in pairs if own.means.size]]
-        return (1 - backing) ** 8
+        """1 for each missing cell, and for a new label that has only mean targets to stand for it.
+
+        A label's is near 0 after a few rows.
+        """
+        widths = [own.means.shape[1] for own in self.categories if own.means.size]
+        last_means = self.n_features - self.n_means + np.cumsum(widths, dtype=np.intp) - 1
+        gaps = features.narrow(1, self.n_numbers, len(self.flagged))
+        return torch.cat([gaps, (1 - features[:, last_means]) ** 8], dim=1)
 
     @property
     def chance_of_surprise(self) -> float:

@@ -14,9 +14,10 @@ from skprior.nn import ImageShape
 from skprior.preprocessing._scaler import FEATURE_LIMIT, Extremes, is_similar_scale
 from skprior.preprocessing._table import Table
 
-_MOST_CHANNELS = 4
+_FEW_CHANNELS = 4
 _MOST_VALUES = 2**18
 _SAMPLED_VALUES = 2**21
+_FEWEST_SAMPLED = 32
 
 
 def holds_images(X: Any) -> bool:
@@ -27,11 +28,16 @@ def holds_images(X: Any) -> bool:
 
 def as_images(X: Any, expected: ImageShape | None = None) -> NDArray:
     """X as ``(n_images, height, width, channels)``."""
+    if isinstance(X, list | tuple) and len(sizes := set(map(np.shape, X))) > 1:
+        raise ValueError(
+            f"The images must all have one size; got {sorted(sizes)[:3]}. Resize them."
+        )
+    X = np.where(X.mask, np.nan, X.data) if np.ma.isMaskedArray(X) else X
     images = check_array(X, allow_nd=True, input_name="X") if holds_images(X) else X
     given = np.shape(images)
     if len(given) == 3:
         images = images[..., None]
-    elif len(given) == 4 and given[1] <= _MOST_CHANNELS < given[3]:
+    elif len(given) == 4 and _has_channels_first(*given[1:]):
         images = np.moveaxis(images, 1, 3)
     elif len(given) != 4:
         raise ValueError(
@@ -51,6 +57,11 @@ def as_images(X: Any, expected: ImageShape | None = None) -> NDArray:
     return images
 
 
+def _has_channels_first(first: int, middle: int, last: int) -> bool:
+    """With many channels, they are the shorter end, unless the other two sides are a square."""
+    return last > _FEW_CHANNELS and (first <= _FEW_CHANNELS or middle != first < last)
+
+
 @dataclass(frozen=True)
 class PixelScaler:
     """Standardises each channel. It stands in for a `FeatureScaler`, whose columns all differ."""
@@ -60,11 +71,12 @@ class PixelScaler:
 
     @classmethod
     def fit(cls, table: Table, n_channels: int) -> PixelScaler:
-        sample = table[table.sample(_SAMPLED_VALUES // table.width)].numbers
-        pixels = sample.reshape(-1, n_channels).astype(np.float64)
-        # A few wild pixels must not flatten the rest, and sparse strokes must not be cut off.
-        low, high = np.quantile(pixels, [0.001, 0.999], axis=0)
-        pixels = np.where(low < high, pixels.clip(low, high), pixels)
+        sample = table[table.sample(max(_FEWEST_SAMPLED, _SAMPLED_VALUES // table.width))].numbers
+        images = sample.reshape(len(sample), -1, n_channels).astype(np.float64)
+        # Markers such as -9999, in up to a quarter of the images, must not flatten the rest.
+        low, high = np.quantile(images.min(1), 0.25, 0), np.quantile(images.max(1), 0.75, 0)
+        pixels, span = images.reshape(-1, n_channels), high - low
+        pixels = np.where(span > 0, pixels.clip(low - span, high + span), pixels)
         std = pixels.std(axis=0)
         return cls(pixels.mean(axis=0), np.where(np.ptp(pixels, axis=0) > 0, std, std.max() or 1.0))
 

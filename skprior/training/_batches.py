@@ -30,6 +30,13 @@ class Rows(NamedTuple):
         is_real = self.targets.is_floating_point()
         return np.zeros(len(self.targets), np.intp) if is_real else self.targets.numpy()
 
+    def only(self, kept: NDArray[np.intp]) -> "Rows":
+        """A view of some of them."""
+        features = RowFeatures(
+            lambda at: self.features[kept[at]], (len(kept), self.features.shape[1])
+        )
+        return Rows(features, self.targets[kept], self.weights[kept], self.groups[kept])
+
     def followed_by(self, features: RowFeatures, targets: Tensor) -> "Rows":
         """With more rows, of the mean weight and each in a group of its own."""
         return Rows(

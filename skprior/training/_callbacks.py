@@ -7,6 +7,8 @@ from skorch import NeuralNet
 from skorch.callbacks import Callback
 from tqdm.auto import tqdm
 
+from skprior.nn._stem import running_statistics
+
 _WARM_UP_SHARE = 0.03
 _AVERAGED_SHARE = 0.07
 
@@ -40,10 +42,8 @@ class AverageWeights(Callback):
         self.n_steps = n_steps
 
     def on_train_begin(self, net: NeuralNet, **kwargs: Any) -> None:
-        stem = net.module_.stem
-        statistics = [own for own in (stem.buffers() if stem else ()) if own.is_floating_point()]
         learning = [weight for weight in net.module_.parameters() if weight.requires_grad]
-        self.weights_ = [own.detach() for own in learning + statistics]
+        self.weights_ = [own.detach() for own in learning + running_statistics(net.module_)]
         self.others_ = [weight.clone() for weight in self.weights_]
         self.is_swapped_, self.steps_done_ = False, 0
 

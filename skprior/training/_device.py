@@ -32,7 +32,13 @@ def training_on(device: torch.device) -> Iterator[None]:
         yield
         return
     with _LOCK, torch.cuda.device(device):
-        yield
+        cudnn = torch.backends.cudnn
+        before = cudnn.deterministic, cudnn.benchmark
+        cudnn.deterministic, cudnn.benchmark = True, False  # so that one seed gives one CNN
+        try:
+            yield
+        finally:
+            cudnn.deterministic, cudnn.benchmark = before
 
 
 @contextmanager

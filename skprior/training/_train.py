@@ -66,6 +66,8 @@ def train(
     start = _typical_nll(network.eval(), rows, split)
     if earlier is not None:
         network.take_over(earlier)
+        if network.stem is not None:  # nothing could undo the pull of a few unusual rows
+            network.stem.keeps_statistics = not split.held_out
         start = start.maximum(_typical_nll(network, rows, split))
     with training_on(schedule.device):
         history = _optimise(network, objective, rows, outlier_pools, split, schedule, rng)
@@ -148,7 +150,8 @@ def _typical_nll(network: Network, rows: Rows, split: Split) -> Tensor:
     """
     held_out = split.held_out or [np.zeros(1, np.int32)] * len(split.trained_on)
     by_member = map(np.append, split.trained_on, held_out)
-    positions = np.stack([own[np.arange(256) * len(own) // 256] for own in by_member])
+    n_rows = min(256, network.block_rows)
+    positions = np.stack([own[np.arange(n_rows) * len(own) // n_rows] for own in by_member])
     _, outputs = network.as_predicted(rows.features[positions])
     y, head = rows.targets[positions], network.head
     raw, calibrated = (

@@ -3,7 +3,7 @@
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -18,6 +18,7 @@ from torch import nn
 from skprior import DeepEnsembleClassifier, DeepEnsembleRegressor, DirichletPriorNetworkClassifier
 from skprior.metrics import nll_scorer
 from skprior.ood import FactorAnalysisSampler
+from skprior.preprocessing import as_images
 from skprior.training import Augmentation
 from tests.support import (
     CLASSIFIERS,
@@ -113,11 +114,46 @@ class TestImages:
         search = GridSearchCV(model, {"learning_rate": [1e-6, 0.03]}, scoring=nll_scorer, cv=2)
         assert search.fit(X[:100], y[:100]).best_params_ == {"learning_rate": 0.03}
 
+    def test_a_no_data_marker_does_not_flatten_the_other_images(self):
+        X, y = squares(Dirichlet)
+        X = X.astype(float)
+        X[5], X[::12, 0, 0] = -9999, -9999
+        assert (
+            quick(Dirichlet, backbone="cnn", max_epochs=12)
+            .fit(X, y)
+            .score(*squares(Dirichlet, seed=1))
+            > 0.9
+        )
+
+    def test_tiny_chunks_of_one_class_do_not_undo_what_it_knew(self):
+        model, test = (
+            copy.deepcopy(on_digits()).set_params(max_epochs="auto"),
+            (DIGITS[1::2], LABELS[1::2]),
+        )
+        for image in DIGITS[LABELS == 0][:12]:
+            model.partial_fit(image[None], [0])
+        assert nll_scorer(model, *test) > nll_scorer(on_digits(), *test) - 0.02
+
+    @pytest.mark.parametrize(
+        ("given", "read"),
+        [
+            ((6, 16, 16), (16, 16, 6)),
+            ((9, 9, 200), (9, 9, 200)),
+            ((3, 8, 3), (3, 8, 3)),
+            ((3, 3, 8), (3, 8, 3)),
+            ((20, 12, 7), (20, 12, 7)),
+        ],
+    )
+    def test_the_channels_are_found(self, given, read):
+        assert as_images(np.zeros((2, *given))).shape[1:] == read
+
     def test_what_cannot_be_read_is_refused(self):
         (X, y), cnn = squares(Dirichlet, 20), Dirichlet(backbone="cnn")
         assert_refused(Dirichlet(), X, y, 'set backbone="cnn"')
         assert_refused(cnn, X.reshape(20, -1), y, r"must hold images.*\(20, 162\)")
         assert_refused(cnn, np.where(X > 200, np.nan, X), y, "NaN")
+        assert_refused(cnn, np.ma.masked_greater(X, 200), y, "NaN")
+        assert_refused(cnn, [X[0, 1:], *X[1:]], y, "one size.*Resize")
         assert_refused(cnn, X, y, r"X_ood.*\(6, 9, 3\).*\(6, 9, 1\)", X_ood=X[..., 0])
         assert_refused(cnn, np.zeros((20, 600, 600), np.uint8), y, "262,144 values.*Resize")
         assert_refused(clone(cnn).set_params(ood_ignore=[0]), X, y, "ood_ignore is only for")
@@ -205,6 +241,30 @@ class TestUsersModules:
         kept = model._network.stem.members[0].state_dict()
         assert all(map(torch.equal, kept.values(), module.state_dict().values()))
         assert model.score(*squares(Dirichlet, seed=1)) > 0.9
+
+    def test_a_module_may_have_float32_habits_and_constant_buffers(self):
+        class Masked(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.layer = nn.Linear(4, 4)
+                self.register_buffer("mask", torch.tensor([0, 0, 0, -torch.inf]).expand(1, 4))
+
+            def forward(self, x):
+                return (self.layer(x.float()) + self.mask).sigmoid()
+
+        X, y = make_problem(Dirichlet)
+        assert quick(Dirichlet, backbone=Masked, max_epochs=30).fit(X, y).score(X, y) > 0.6
+
+    def test_training_resumes_only_with_the_same_backbone(self):
+        (X, y), module = make_problem(Dirichlet), seeded(lambda: nn.Linear(4, 8))
+        for same, other in [
+            (partial(nn.Linear, 4, 8), partial(nn.Linear, 4, 9)),
+            (module, copy.deepcopy(module).requires_grad_(False)),
+        ]:
+            model = pickle.loads(pickle.dumps(quick(Dirichlet, backbone=same).fit(X, y)))
+            with pytest.raises(ValueError, match="backbone is not as it was"):
+                copy.deepcopy(model).set_params(backbone=other).partial_fit(X, y)
+            assert model.partial_fit(X, y).n_samples_seen_ == 600
 
     def test_a_module_that_does_not_suit_is_refused(self):
         X, y = make_problem(Dirichlet, 30)

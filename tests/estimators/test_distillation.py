@@ -6,6 +6,7 @@ import weakref
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import spearmanr
@@ -124,6 +125,24 @@ def test_scoring_callbacks_compare_it_with_its_teacher(cls):
     assert student.fit(*make_problem(cls)).history_[-1, "score"] > 0.7
 
 
+@every_student
+def test_rows_that_a_frozen_teacher_finds_unfamiliar_stay_so(cls):
+    X, y = make_problem(cls)
+    frozen, shifted = FrozenEstimator(quick(cls).estimator.fit(X, y)), X + np.array([50, 0, 0, 0])
+    student = quick(cls, estimator=frozen).fit(np.vstack([X, shifted]), np.tile(y, 2))
+    assert_allclose(answers(student, shifted), answers(frozen.estimator, shifted), atol=0.02)
+    assert_refused(clone(student), shifted, y, "at least 2 rows that are familiar to the teacher")
+
+
+def test_a_frozen_teachers_mean_targets_are_learned_whatever_y_is():
+    cls, rng = DistilledEnsembleRegressor, np.random.default_rng(0)
+    codes = rng.integers(60, size=900)
+    X = pd.DataFrame({"shop": pd.Categorical(codes), "size": rng.normal(size=900)})
+    y = rng.normal(0, 3, 60)[codes] + rng.normal(size=900)
+    teacher = quick(cls, max_epochs=20).estimator.fit(X, y)
+    assert student_of(teacher, cls).fit(X, 0 * y).score(X, y) > teacher.score(X, y) - 0.02
+
+
 def test_a_teacher_or_rows_that_do_not_suit_are_refused():
     cls = DistilledEnsembleRegressor
     (X, y), frozen = make_problem(cls), FrozenEstimator(teacher_for(cls))
@@ -132,6 +151,8 @@ def test_a_teacher_or_rows_that_do_not_suit_are_refused():
     assert_refused(cls(estimator=FrozenEstimator(quick(cls).estimator)), X, y, "not fitted")
     assert_refused(cls(estimator=frozen), X[:, :3], y, "3 features")
     assert_refused(cls(estimator=frozen), X, np.c_[y, y], "y must have shape")
+    assert_refused(cls(estimator=frozen, ood_ignore=[0]), X, y, "ood_ignore must be set on")
+    assert_refused(cls(estimator=frozen, backbone="cnn"), X, y, "teacher reads a table")
     guarded = FrozenEstimator(quick(cls).estimator.fit(X, y))
     assert_refused(cls(estimator=guarded), X, y, "X_ood would have no effect", X_ood=X)
     assert_refused(cls(), X, y, "X_unlabeled.*3 features", X_unlabeled=X[:, :3])

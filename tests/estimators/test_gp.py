@@ -4,6 +4,7 @@ import pickle
 
 import gpytorch
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
@@ -12,7 +13,7 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process import kernels
 
 from skprior import GPRegressor
-from skprior.gp import Observations, _hyperparameters
+from skprior.gp import Observations, _likelihood
 from skprior.gp._kernels import named_kernel
 from skprior.metrics import nll_scorer
 from tests.support import answers, assert_refused, coverage, make_problem
@@ -49,7 +50,7 @@ def test_it_matches_a_dense_cholesky_solve_whatever_gpytorchs_settings(name, n_r
 
 
 def test_the_likelihood_and_its_gradient_are_right(monkeypatch):
-    monkeypatch.setattr(_hyperparameters, "_STRIP_ROWS", 7)
+    monkeypatch.setattr(_likelihood, "_STRIP_ROWS", 7)
     rng = np.random.default_rng(0)
     points, unknowns, weights = (rng.uniform(0.2, 2, shape) for shape in [(20, 2), (20, 1), 20])
     y, groups = rng.normal(size=20), np.arange(20) // 3
@@ -58,16 +59,19 @@ def test_the_likelihood_and_its_gradient_are_right(monkeypatch):
     def by_scipy(values):
         amplitude, noise, group_noise, label_variance, *log_lengths = values
         covariance = amplitude * kernels.Matern(np.exp(log_lengths), nu=2.5)(points)
-        covariance += np.diag((noise + label_variance * unknowns[:, 0]) / weights)
-        covariance += group_noise * (groups[:, None] == groups) / np.outer(weights, weights) ** 0.5
-        return -multivariate_normal(cov=covariance).logpdf(y) - 10 * np.log(2 * np.pi)
+        own = noise + label_variance * unknowns[:, 0]
+        covariance += np.diag(own / weights) + group_noise * (groups[:, None] == groups)
+        log_density = multivariate_normal(cov=covariance).logpdf(y) + 10 * np.log(2 * np.pi)
+        return (weights - 1) @ np.log(own) / 2 - log_density
 
     at = np.array([1.5, 0.2, 0.3, 0.4, -0.5, 0.6])
     scales, kernel = (
         torch.tensor(at[:4], requires_grad=True),
         named_kernel("matern", torch.tensor(at[4:]).exp()),
     )
-    value = _hyperparameters._negative_log_likelihood(kernel, scales, rows)
+    value = _likelihood.negative_log_likelihood(
+        kernel, _likelihood.Variances(*scales[:3], scales[3:]), rows
+    )
     value.backward()
     slopes = [(by_scipy(at + step) - by_scipy(at - step)) / 2e-6 for step in 1e-6 * np.eye(6)]
     assert value.item() == pytest.approx(by_scipy(at))
@@ -94,6 +98,54 @@ def test_repeated_rows_do_not_collapse_the_noise(jitter, n_inducing):
     model.fit(repeated, y[copies], groups=copies if jitter else None)
     assert np.sqrt(model.noise_) == pytest.approx(3, rel=0.2)
     assert coverage(model, *problem(1000, seed=1)) == pytest.approx(0.9, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"sample_weight": np.where(np.arange(300) < 15, 100, 1)},
+        {"sample_weight": 0.95 ** np.arange(300)},
+        {"groups": np.arange(300) % 2},
+        {"groups": np.zeros(300)},
+    ],
+)
+def test_uneven_weights_and_few_groups_leave_the_intervals_about_right(arguments):
+    model = GPRegressor(random_state=0).fit(*problem(300), **arguments)
+    assert coverage(model, *problem(1000, seed=1)) > 0.85
+    assert np.sqrt(model.noise_) < 6
+
+
+def test_rows_with_a_gap_get_their_own_width():
+    X, y = problem(1400)
+    has_gap = np.arange(1400) % 15 == 0
+    X[has_gap, 1] = np.nan
+    model = GPRegressor(random_state=0).fit(X[:400], y[:400])
+    assert coverage(model, X[400:][has_gap[400:]], y[400:][has_gap[400:]]) > 0.8
+    assert np.sqrt(model.noise_) == pytest.approx(3, rel=0.15)
+
+
+def test_mean_targets_are_not_taken_for_a_labels_fingerprint():
+    rng = np.random.default_rng(0)
+    codes, x = rng.integers(17, size=1000), rng.normal(size=1000)
+    X = pd.DataFrame({"x": x, "shop": pd.Categorical(codes)})
+    y = rng.normal(size=17)[codes] * x + rng.normal(0, 0.2, 1000)
+    model = GPRegressor(random_state=0).fit(X[:500], y[:500])
+    assert model.score(X[500:], y[500:]) > -0.05
+    assert coverage(model, X[500:], y[500:]) > 0.8
+
+
+def test_a_rare_event_as_target_works():
+    X, _ = problem(300)
+    assert np.isfinite(answers(GPRegressor().fit(X, np.arange(300) < 2), X)).all()
+
+
+def test_a_users_kernel_need_not_start_on_the_right_scale_or_be_deterministic():
+    X = np.random.default_rng(0).normal(size=(400, 30))
+    y, state = X[:, :5].sum(axis=1), torch.get_rng_state()
+    for kernel in (gpytorch.kernels.RBFKernel(), gpytorch.kernels.RFFKernel(40)):
+        model = GPRegressor(kernel=kernel, random_state=0).fit(X[:200], y[:200])
+        assert model.score(X[200:], y[200:]) > 0.9
+    assert torch.equal(torch.get_rng_state(), state)
 
 
 def test_inducing_points_follow_the_fitc_formula():

@@ -202,4 +202,6 @@ def test_mc_dropout_is_one_network_whose_masks_disagree_more_at_a_higher_rate(cl
     assert_allclose(heavy._network.backbone.masks.mean(0), 1, rtol=1e-6)
     low, high = (np.median(model.predict_uncertainty(X).knowledge) for model in (light, heavy))
     assert high > 3 * low > 0
+    with pytest.raises(ValueError, match="dropout is not as it was"):
+        heavy.set_params(dropout=0.1).partial_fit(X, y)
     assert_refused(quick(cls, dropout=0), X, y, "dropout must be above 0")
