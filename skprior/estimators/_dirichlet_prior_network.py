@@ -53,8 +53,8 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.05
         Share of hidden units dropped in each training step.
-    learning_rate : float, default=0.035
-        The optimiser's peak rate, which falls to zero by the last epoch.
+    learning_rate : float or "auto", default="auto"
+        The optimiser's peak rate, which falls to zero. "auto" is 0.035, or 0.0035 with a backbone.
     weight_decay : float, default=0.2
         Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
@@ -114,10 +114,11 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
     target_concentration: float | Auto = "auto"
     n_branches: int | Auto = "auto"
     dropout: float = 0.05
-    learning_rate: float = 0.035
     weight_decay: float = 0.2
 
-    _recipe = Recipe((64, 64), frequency_scale=0.25, n_steps=500, batch_size=96)
+    _recipe = Recipe(
+        (64, 64), frequency_scale=0.25, n_steps=500, batch_size=96, learning_rate=0.035
+    )
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

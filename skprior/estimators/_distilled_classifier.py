@@ -42,8 +42,8 @@ class DistilledEnsembleClassifier(ClassTargets, Student):
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.0
         Share of hidden units dropped in each training step.
-    learning_rate : float, default=0.02
-        The optimiser's peak rate, which falls to zero by the last epoch.
+    learning_rate : float or "auto", default="auto"
+        The optimiser's peak rate, which falls to zero. "auto" is 0.02, or 0.0035 with a backbone.
     weight_decay : float, default=0.0
         Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
@@ -91,10 +91,10 @@ class DistilledEnsembleClassifier(ClassTargets, Student):
     True
     """
 
-    learning_rate: float = 0.02
-
     _teachers = (DeepEnsembleClassifier, MCDropoutClassifier)
-    _recipe = Recipe((128, 128), frequency_scale=0.05, n_steps=300, batch_size=80)
+    _recipe = Recipe(
+        (128, 128), frequency_scale=0.05, n_steps=300, batch_size=80, learning_rate=0.02
+    )
 
     def _make_head(self, rows: Rows) -> ClassStudentHead:
         return ClassStudentHead(self._class_frequencies(rows), self.method == "distribution")

@@ -45,8 +45,8 @@ class DistilledEnsembleRegressor(RealTargets, Student):
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.0
         Share of hidden units dropped in each training step.
-    learning_rate : float, default=0.02
-        The optimiser's peak rate, which falls to zero by the last epoch.
+    learning_rate : float or "auto", default="auto"
+        The optimiser's peak rate, which falls to zero. "auto" is 0.02, or 0.0035 with a backbone.
     weight_decay : float, default=0.0
         Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
@@ -92,10 +92,11 @@ class DistilledEnsembleRegressor(RealTargets, Student):
     """
 
     n_components: int = 5
-    learning_rate: float = 0.02
 
     _teachers = (DeepEnsembleRegressor, MCDropoutRegressor)
-    _recipe = Recipe((88, 88, 88), frequency_scale=0.3, n_steps=400, batch_size=80)
+    _recipe = Recipe(
+        (88, 88, 88), frequency_scale=0.3, n_steps=400, batch_size=80, learning_rate=0.02
+    )
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

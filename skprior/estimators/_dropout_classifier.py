@@ -28,8 +28,8 @@ class MCDropoutClassifier(DropoutMasks, SoftmaxMembers):
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.15
         Share of hidden units dropped, in each training step and by each mask. Above 0.
-    learning_rate : float, default=0.03
-        The optimiser's peak rate, which falls to zero by the last epoch.
+    learning_rate : float or "auto", default="auto"
+        The optimiser's peak rate, which falls to zero. "auto" is 0.03, or 0.0035 with a backbone.
     weight_decay : float, default=0.2
         Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
@@ -80,7 +80,8 @@ class MCDropoutClassifier(DropoutMasks, SoftmaxMembers):
     """
 
     dropout: float = 0.15
-    learning_rate: float = 0.03
     weight_decay: float = 0.2
 
-    _recipe = Recipe((128, 128), frequency_scale=0.3, n_steps=600, batch_size=128)
+    _recipe = Recipe(
+        (128, 128), frequency_scale=0.3, n_steps=600, batch_size=128, learning_rate=0.03
+    )

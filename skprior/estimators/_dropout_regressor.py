@@ -31,8 +31,8 @@ class MCDropoutRegressor(DropoutMasks, MixtureMembers):
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.05
         Share of hidden units dropped, in each training step and by each mask. Above 0.
-    learning_rate : float, default=0.02
-        The optimiser's peak rate, which falls to zero by the last epoch.
+    learning_rate : float or "auto", default="auto"
+        The optimiser's peak rate, which falls to zero. "auto" is 0.02, or 0.0035 with a backbone.
     weight_decay : float, default=0.0
         Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
@@ -84,6 +84,7 @@ class MCDropoutRegressor(DropoutMasks, MixtureMembers):
     """
 
     dropout: float = 0.05
-    learning_rate: float = 0.02
 
-    _recipe = Recipe((96, 96, 96), frequency_scale=1.0, n_steps=600, batch_size=128)
+    _recipe = Recipe(
+        (96, 96, 96), frequency_scale=1.0, n_steps=600, batch_size=128, learning_rate=0.02
+    )

@@ -30,8 +30,8 @@ class DeepEnsembleClassifier(SeparateNetworks, SoftmaxMembers):
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.05
         Share of hidden units dropped in each training step.
-    learning_rate : float, default=0.035
-        The optimiser's peak rate, which falls to zero by the last epoch.
+    learning_rate : float or "auto", default="auto"
+        The optimiser's peak rate, which falls to zero. "auto" is 0.035, or 0.0035 with a backbone.
     weight_decay : float, default=0.2
         Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
@@ -83,7 +83,8 @@ class DeepEnsembleClassifier(SeparateNetworks, SoftmaxMembers):
     """
 
     dropout: float = 0.05
-    learning_rate: float = 0.035
     weight_decay: float = 0.2
 
-    _recipe = Recipe((128, 128), frequency_scale=0.3, n_steps=500, batch_size=80)
+    _recipe = Recipe(
+        (128, 128), frequency_scale=0.3, n_steps=500, batch_size=80, learning_rate=0.035
+    )

@@ -35,8 +35,8 @@ class DeepEnsembleRegressor(SeparateNetworks, MixtureMembers):
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.0
         Share of hidden units dropped in each training step.
-    learning_rate : float, default=0.025
-        The optimiser's peak rate, which falls to zero by the last epoch.
+    learning_rate : float or "auto", default="auto"
+        The optimiser's peak rate, which falls to zero. "auto" is 0.025, or 0.0035 with a backbone.
     weight_decay : float, default=0.0
         Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
@@ -87,6 +87,6 @@ class DeepEnsembleRegressor(SeparateNetworks, MixtureMembers):
     array([0.1])
     """
 
-    learning_rate: float = 0.025
-
-    _recipe = Recipe((64, 64, 64), frequency_scale=1.2, n_steps=400, batch_size=128)
+    _recipe = Recipe(
+        (64, 64, 64), frequency_scale=1.2, n_steps=400, batch_size=128, learning_rate=0.025
+    )

@@ -45,10 +45,11 @@ class Recipe(NamedTuple):
     frequency_scale: float
     n_steps: int
     batch_size: int
+    learning_rate: float
 
 
-# Whatever the method. The layers follow a CNN or the user's module.
-_IMAGE_RECIPE = Recipe((128,), frequency_scale=0, n_steps=500, batch_size=32)
+# Whatever the method. A table with the user's module takes the layers and the rate too.
+_IMAGE_RECIPE = Recipe((128,), frequency_scale=0, n_steps=800, batch_size=32, learning_rate=0.0035)
 
 
 class Progress(NamedTuple):
@@ -75,7 +76,7 @@ class NetworkParameters(CommonParameters):
     hidden_layer_sizes: Sequence[int] | int | Auto = "auto"
     feature_embedding: Literal["auto", "periodic"] | None = "auto"
     dropout: float = 0.0
-    learning_rate: float = 0.01
+    learning_rate: float | Auto = "auto"
     weight_decay: float = 0.0
     batch_size: int | Auto = "auto"
     max_epochs: int | Auto = "auto"
@@ -95,7 +96,8 @@ class NetworkParameters(CommonParameters):
             check_count("Each of hidden_layer_sizes", size)
         check_choice("feature_embedding", self.feature_embedding, ["auto", "periodic", None])
         check_number("dropout", self.dropout, zero=True, below=1)
-        check_number("learning_rate", self.learning_rate)
+        if not is_auto(self.learning_rate):
+            check_number("learning_rate", self.learning_rate)
         check_number("weight_decay", self.weight_decay, zero=True)
         check_flag("early_stopping", self.early_stopping)
         check_callbacks(self.callbacks)
@@ -134,10 +136,12 @@ class NetworkParameters(CommonParameters):
     def _augmentations(self) -> list[Any]:
         return [] if self.augmentation is None else np.ravel(self.augmentation).tolist()
 
+    def _recipe_of_backbone(self) -> Recipe:
+        return self._recipe if self.backbone == "mlp" else _IMAGE_RECIPE
+
     def _layer_sizes(self) -> list[Any]:
         if is_auto(self.hidden_layer_sizes):
-            recipe = self._recipe if self.backbone == "mlp" else _IMAGE_RECIPE
-            return list(recipe.hidden_layer_sizes)
+            return list(self._recipe_of_backbone().hidden_layer_sizes)
         return np.ravel(self.hidden_layer_sizes).tolist()
 
     def _make_stem(
@@ -182,7 +186,9 @@ class NetworkParameters(CommonParameters):
         A fit that resumes with too few rows to judge by ``is_blind``, and makes a single pass.
         """
         recipe = self._recipe if image_shape is None else _IMAGE_RECIPE
-        learning_rate, share_new = float(self.learning_rate), 1.0
+        learning_rate, share_new = self.learning_rate, 1.0
+        if learning_rate == "auto":
+            learning_rate = self._recipe_of_backbone().learning_rate
         if progress is not None:
             n_rows = math.ceil(n_rows * progress.n_seen / progress.n_at_hand)
             share_new = min(1, _EFFORT * progress.n_new / progress.n_at_hand)
@@ -202,7 +208,7 @@ class NetworkParameters(CommonParameters):
             n_steps = recipe.n_steps * growth
             max_epochs = math.ceil(share_new * min(n_steps / steps_per_epoch, _MOST_EPOCHS))
         return Schedule(
-            learning_rate=learning_rate,
+            learning_rate=float(learning_rate),
             weight_decay=float(self.weight_decay),
             batch_size=int(batch_size),
             max_epochs=int(max_epochs),

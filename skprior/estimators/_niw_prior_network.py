@@ -35,8 +35,8 @@ class NIWPriorNetworkRegressor(NetworkRegressor):
         Learned cosines of each numeric column. "auto" leaves them out above 256 of those.
     dropout : float, default=0.0
         Share of hidden units dropped in each training step.
-    learning_rate : float, default=0.02
-        The optimiser's peak rate, which falls to zero by the last epoch.
+    learning_rate : float or "auto", default="auto"
+        The optimiser's peak rate, which falls to zero. "auto" is 0.02, or 0.0035 with a backbone.
     weight_decay : float, default=0.03
         Decay of the layers' weights, as in AdamW.
     batch_size : int or "auto", default="auto"
@@ -93,12 +93,13 @@ class NIWPriorNetworkRegressor(NetworkRegressor):
     """
 
     target_concentration: float = 100.0
-    learning_rate: float = 0.02
     weight_decay: float = 0.03
 
     _most_targets = 100  # each row has a matrix of their covariances
     _instead_of_many_targets = "DeepEnsembleRegressor, which takes 1,000"
-    _recipe = Recipe((64, 64, 64), frequency_scale=1.0, n_steps=600, batch_size=128)
+    _recipe = Recipe(
+        (64, 64, 64), frequency_scale=1.0, n_steps=600, batch_size=128, learning_rate=0.02
+    )
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

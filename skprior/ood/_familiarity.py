@@ -30,6 +30,8 @@ _EDGE_QUANTILE = 0.998
 _LEAST_OVERSHOOT = 1.0
 # Features have about unit variance, so the edge is never closer than this to a typical row.
 _LEAST_EDGE = 4.0
+# An image with rare statistics is often still easy to read, so its edge is this much further out.
+_IMAGE_LEEWAY = 2.0
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,12 @@ class Familiarity:
         """As `fit`, for pixels."""
         view, seen = ImageView.fit(rows, image_shape)
         counted = np.ones(seen.shape[1], dtype=bool)
-        return replace(cls.fit(RowFeatures.of(seen), counted, strata, groups, rng), view=view)
+        plain = cls.fit(RowFeatures.of(seen), counted, strata, groups, rng)
+        reach = _IMAGE_LEEWAY**2 * (plain.edge_score - plain.typical_score)
+        overshoot = _IMAGE_LEEWAY * plain.edge_overshoot
+        return replace(
+            plain, edge_score=plain.typical_score + reach, edge_overshoot=overshoot, view=view
+        )
 
     def tamed(self, rows: RowFeatures) -> RowFeatures:
         """With wild cells drawn in to near the range. Their gradients would derail training."""

@@ -21,14 +21,13 @@ class LinearDecay(Callback):
 
     def on_train_begin(self, net: NeuralNet, **kwargs: Any) -> None:
         self.steps_done_ = 0
-        self.peaks_ = [group["lr"] for group in net.optimizer_.param_groups]
 
     def on_batch_begin(self, net: NeuralNet, training: bool = False, **kwargs: Any) -> None:
         if not training:
             return
         warm_up = (self.steps_done_ + 1) / (_WARM_UP_SHARE * self.n_steps)
-        for group, peak in zip(net.optimizer_.param_groups, self.peaks_, strict=True):
-            group["lr"] = peak * min(warm_up, 1 - self.steps_done_ / self.n_steps)
+        for group in net.optimizer_.param_groups:
+            group["lr"] = net.lr * min(warm_up, 1 - self.steps_done_ / self.n_steps)
         self.steps_done_ += 1
 
 

@@ -30,8 +30,6 @@ from skprior.training._stopping import StopEachMember
 # Gains often come late, as the learning rate falls, so patience is a share of the whole run.
 _PATIENCE_SHARE = 0.3
 _LEAST_PATIENCE = 5
-# The rate that suits our small dense layers would wreck a deep or pretrained module.
-_STEM_RATE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -104,7 +102,7 @@ def _optimise(
         criterion=objective,
         optimizer=RotatedAdamW,
         optimizer__param_groups=[
-            ("stem.*", {"lr": _STEM_RATE_SHARE * schedule.learning_rate}),
+            ("stem.*", {}),  # plain Adam, since decay would wear away pretrained weights
             ("*.weight", {"weight_decay": schedule.weight_decay, "rotate": True}),
         ],
         lr=schedule.learning_rate,

@@ -200,7 +200,7 @@ class TestUsersModules:
             seeded(lambda: nn.Sequential(nn.Linear(4, 4), dense_module())),
         )
         before, state = copy.deepcopy(module[0].state_dict()), torch.get_rng_state()
-        model = quick(cls, backbone=module, max_epochs=25)
+        model = quick(cls, backbone=module, max_epochs=25, learning_rate=0.02)
         first = answers(model.fit(X, y), X)
 
         assert model.score(*make_problem(cls, seed=1)) > 0.65
@@ -237,7 +237,7 @@ class TestUsersModules:
     def test_a_frozen_pretrained_module_keeps_its_weights_and_gets_channels_first(self):
         layers = seeded(lambda: [nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.AdaptiveMaxPool2d(1)])
         module, (X, y) = nn.Sequential(*layers).requires_grad_(False), squares(Dirichlet)
-        model = quick(Dirichlet, backbone=module, max_epochs=15).fit(X, y)
+        model = quick(Dirichlet, backbone=module, max_epochs=15, learning_rate=0.03).fit(X, y)
         kept = model._network.stem.members[0].state_dict()
         assert all(map(torch.equal, kept.values(), module.state_dict().values()))
         assert model.score(*squares(Dirichlet, seed=1)) > 0.9
@@ -253,7 +253,12 @@ class TestUsersModules:
                 return (self.layer(x.float()) + self.mask).sigmoid()
 
         X, y = make_problem(Dirichlet)
-        assert quick(Dirichlet, backbone=Masked, max_epochs=30).fit(X, y).score(X, y) > 0.6
+        assert (
+            quick(Dirichlet, backbone=Masked, max_epochs=30, learning_rate=0.03)
+            .fit(X, y)
+            .score(X, y)
+            > 0.6
+        )
 
     def test_training_resumes_only_with_the_same_backbone(self):
         (X, y), module = make_problem(Dirichlet), seeded(lambda: nn.Linear(4, 8))
