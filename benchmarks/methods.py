@@ -74,19 +74,19 @@ def gaussian_process_memory(tables: Tables, name: str) -> Figures:
     return {"GP": {"memory": in_new_process(_peak_of_gp, tables.regression(name, 0)) / 1e6}}
 
 
-def images(tables: Tables, name: str, outliers: str = "") -> Figures:
+def images(tables: Tables, name: str, outliers: str, *augmentation: str) -> Figures:
     """The Dirichlet network's error, and on MNIST its detection of other pictures.
 
-    ``outliers`` names real ones to train on.
+    ``outliers`` names real ones to train on, or is "synthetic".
     """
     split = tables.images(name)
     others = ["fashion_mnist", "omniglot_evaluation"] if name == "mnist" else []
     unfamiliar = {other: tables.pictures(other) for other in others}
-    augmentation = ["shift", "flip"] if name == "cifar10" else None
-    model = our_classifiers()["Dirichlet"].set_params(backbone="cnn", augmentation=augmentation)
-    figures = {
-        "fit": timed_fit(model, split, X_ood=tables.pictures(outliers) if outliers else None)
-    }
+    model = our_classifiers()["Dirichlet"].set_params(
+        backbone="cnn", augmentation=list(augmentation)
+    )
+    X_ood = None if outliers == "synthetic" else tables.pictures(outliers)
+    figures = {"fit": timed_fit(model, split, X_ood=X_ood)}
     figures["error"] = 1 - model.score(split.X_test, split.y_test)
     for other, X_new in unfamiliar.items():
         figures[other] = _judge_classes(model, split, X_new)["AUROC"]

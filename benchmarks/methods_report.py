@@ -83,9 +83,9 @@ def _gaussian_process_memory(cases: Cases) -> Iterator[Row]:
 
 
 _IMAGE_TARGETS = {
-    ("mnist", "error"): Target(high=0.015),
-    ("mnist", "fashion_mnist"): Target(low=0.99),
-    ("mnist", "omniglot_evaluation"): Target(low=0.98),
+    ("mnist synthetic", "error"): Target(high=0.015),
+    ("mnist synthetic", "fashion_mnist"): Target(low=0.99),
+    ("mnist synthetic", "omniglot_evaluation"): Target(low=0.98),
     ("mnist omniglot_background", "omniglot_evaluation"): Target(low=0.999),
 }
 
@@ -99,7 +99,7 @@ def _images(cases: Cases) -> Iterator[Row]:
                 {"Dirichlet": target} if target else {},
                 ".0f" if measure == "fit" else ".4f",
             )
-            yield Row(title, case.replace(" ", ", with "), pick(figures, measure), targets, digits)
+            yield Row(title, case.replace(" ", ", "), pick(figures, measure), targets, digits)
 
 
 _SECTIONS = {

@@ -74,9 +74,10 @@ QUICK = [
 ]
 
 METHODS = [
-    Trial("images", ("mnist",)),
+    Trial("images", ("mnist", "synthetic")),
     Trial("images", ("mnist", "omniglot_background")),
-    Trial("images", ("cifar10",)),
+    Trial("images", ("mnist", "omniglot_background", "shift")),
+    Trial("images", ("cifar10", "synthetic", "shift", "flip")),
     *(Trial("distilled_classifier", task) for task in NOVELTY),
     *_by_split("distilled_regressor", _FEW_SPLITS),
     *(Trial("classifiers", task) for task in NOVELTY),

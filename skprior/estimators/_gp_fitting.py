@@ -16,7 +16,7 @@ from skprior.gp import GaussianProcess, Observations
 from skprior.nn._tiles import rows_per_block
 from skprior.preprocessing import Table, find_originals
 from skprior.preprocessing._scaler import linear
-from skprior.training import borrowed_randomness
+from skprior.training import borrowed_randomness, scipy_on_one_thread
 
 _MOST_EXACT_ROWS = 4000
 _USUAL_INDUCING = 2048
@@ -59,7 +59,7 @@ class ProcessFitting(RealTargets):
         order, sizes = row_rng.permutation(kept), rows.groups[kept].bincount()
         n_means, floor = self._encoder.n_means, self._target_scaler.scale_floor
         generator, cpu = torch.Generator().manual_seed(self._seed), torch.device("cpu")
-        with borrowed_randomness(generator, cpu, if_needed=self._has_users_model()):
+        with scipy_on_one_thread(), borrowed_randomness(generator, cpu, self._has_users_model()):
             self._process = GaussianProcess.fit(
                 kernel, observe, order, sizes, n_points, n_means, floor, self.verbose > 0
             )

@@ -3,8 +3,10 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
+from threadpoolctl import ThreadpoolController
 
 # A process has one global generator. It can also record only one CUDA graph at a time, and other
 # threads' work can spoil that.
@@ -55,3 +57,15 @@ def borrowed_randomness(
         if on_cuda:
             torch.cuda.manual_seed(seed)
         yield
+
+
+@contextmanager
+def scipy_on_one_thread() -> Iterator[None]:
+    """Between an optimiser's steps, its idle threads spin on the cores, and halve torch's speed."""
+    with _LOCK, _thread_pools().select(prefix="libscipy_openblas").limit(limits=1):
+        yield
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -79,8 +79,9 @@ class TestImages:
     def test_digits_are_read_and_other_pictures_are_unfamiliar(self):
         model, X = on_digits(), DIGITS[1::2]
         assert model.score(X, LABELS[1::2]) > 0.96
-        stripes = np.tile(X[:, 3:4], (1, 8, 1))
-        for other in (stripes, X / 16, 16.0 * X, 1e30 * X.astype(np.float32), 0 * X):
+        stripes = np.tile(X[:, 3:4], (1, 8, 1))  # many of which pass for a 1
+        assert detection_auroc(model, X, stripes) > 0.85
+        for other in (X / 16, 16.0 * X, 1e30 * X.astype(np.float32), 0 * X):
             assert detection_auroc(model, X, other) > 0.95
         assert_allclose(model.predict_proba(100.0 * X), 0.1, atol=0.01)
 

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.calibration import calibration_curve
 from sklearn.datasets import load_diabetes, load_digits
 from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_info
 
 from skprior.metrics import nll_scorer
 from tests.support import (
@@ -187,7 +188,8 @@ class TestARowsAnswerIsItsOwn:
         def state():
             _, key, position, *_ = np.random.get_state()  # noqa: NPY002
             generators = key.tolist(), position, torch.get_rng_state().tolist(), random.getstate()
-            return generators, torch.get_num_threads(), torch.is_grad_enabled(), np.geterr()
+            threads = torch.get_num_threads(), [pool["num_threads"] for pool in threadpool_info()]
+            return generators, threads, torch.is_grad_enabled(), np.geterr()
 
         X, y = make_problem(cls)
         before = state()
