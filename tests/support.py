@@ -34,15 +34,19 @@ _REPRESENTATIVES = [
 ]
 
 
-def every(*kinds):
-    """Run a test on each estimator that is in all of ``kinds``."""
-    return pytest.mark.parametrize("cls", _in_all(kinds))
+def every(*kinds, slow=()):
+    """Run a test on each estimator that is in all of ``kinds``.
+
+    Only ``make test-all`` runs it on those that it is ``slow`` for.
+    """
+    marks = dict.fromkeys(slow, pytest.mark.exhaustive)
+    cases = [pytest.param(cls, marks=marks.get(cls, ())) for cls in _in_all(kinds)]
+    return pytest.mark.parametrize("cls", cases)
 
 
-def each(*kinds):
-    """As `every`, for a test of shared code. Only ``make test-all`` runs it on them all."""
-    marks = {cls: () if cls in _REPRESENTATIVES else pytest.mark.exhaustive for cls in ESTIMATORS}
-    return pytest.mark.parametrize("cls", [pytest.param(c, marks=marks[c]) for c in _in_all(kinds)])
+def each(*kinds, slow=()):
+    """As `every`, for a test of shared code, which ``make test`` runs on the representatives."""
+    return every(*kinds, slow={*ESTIMATORS} - {*_REPRESENTATIVES} | {*slow})
 
 
 def _in_all(kinds):

@@ -13,9 +13,11 @@ from skprior.ood._guard import Guard
 from skprior.ood._synthesis import synthesise_outliers
 from skprior.preprocessing import RowFeatures
 from tests.support import (
+    CLASSIFIERS,
+    STUDENTS,
     answers,
     detection_auroc,
-    every_classifier,
+    every,
     fit_scaler,
     make_problem,
     quick,
@@ -120,7 +122,7 @@ def ring_and_its_middle(rng):
     return X[labels < 6], labels[labels < 6], X[labels == 6]
 
 
-@every_classifier
+@every(CLASSIFIERS, slow=STUDENTS)
 def test_a_new_class_among_the_old_ones_is_noticed_at_little_cost(cls):
     X, y, new = ring_and_its_middle(np.random.default_rng(0))
     X_test, y_test, _ = ring_and_its_middle(np.random.default_rng(1))

@@ -23,6 +23,7 @@ from tests.support import (
     NETWORKS,
     answers,
     each,
+    each_estimator,
     every_estimator,
     fitted_on_a_frame,
     make_frame,
@@ -66,7 +67,7 @@ def layout(value):
     return (value.dtype.kind, value.ndim) if isinstance(value, np.ndarray) else type(value)
 
 
-@every_estimator
+@each_estimator
 @pytest.mark.parametrize("round_trip", [through_pickle, through_joblib, through_skops])
 class TestRoundTrip:
     def test_of_a_model_of_a_frame(self, cls, round_trip, tmp_path):

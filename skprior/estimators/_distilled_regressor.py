@@ -86,7 +86,7 @@ class DistilledEnsembleRegressor(RealTargets, Student):
     >>> from skprior import DistilledEnsembleRegressor
     >>> from skprior.datasets import make_heteroscedastic
     >>> X, y = make_heteroscedastic(300, random_state=0)
-    >>> model = DistilledEnsembleRegressor(random_state=0).fit(X, y)
+    >>> model = DistilledEnsembleRegressor(n_synthetic=2000, random_state=0).fit(X, y)
     >>> model.predict_interval([[0.0], [14.0]]).shape
     (2, 2)
     """

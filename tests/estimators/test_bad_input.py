@@ -12,9 +12,11 @@ from skprior.metrics import crps_scorer
 from tests.support import (
     CLASSIFIERS,
     NETWORKS,
+    STUDENTS,
     answers,
     assert_refused,
     coverage,
+    each,
     each_classifier,
     each_estimator,
     each_regressor,
@@ -210,7 +212,7 @@ class TestAccepted:
         assert_array_equal(model.classes_, [0, 1, 2, 7])
         assert 0 < np.median(model.predict_proba(X)[:, 3]) < 0.02
 
-    @each_classifier
+    @each(CLASSIFIERS, slow=STUDENTS)
     def test_one_class_in_a_thousand_is_found(self, cls):
         y = np.arange(10_000) % 1000 == 0
         X, X_test = np.random.default_rng(0).normal(size=(2, len(y), 3)) + 6 * y[:, None]

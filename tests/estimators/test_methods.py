@@ -22,12 +22,13 @@ from skprior.datasets import (
 )
 from skprior.metrics import nll_scorer
 from tests.support import (
+    CLASSIFIERS,
     NETWORKS,
     REGRESSORS,
+    STUDENTS,
     assert_refused,
     coverage,
     every,
-    every_classifier,
     every_regressor,
     make_problem,
     quick,
@@ -48,7 +49,7 @@ def on_heteroscedastic(cls):
     return cls(random_state=0).fit(*make_heteroscedastic(random_state=0))
 
 
-@every_classifier
+@every(CLASSIFIERS, slow=STUDENTS)
 def test_class_overlap_is_data_uncertainty_and_distance_is_knowledge_uncertainty(cls):
     model = on_three_classes(cls)
     centre, far = model.predict_uncertainty(CENTRE), model.predict_uncertainty(FAR)
@@ -104,7 +105,7 @@ def test_target_concentration_sets_the_precision_on_familiar_rows():
     assert model.predict_distribution([[0.0]]).kappa == pytest.approx(30, rel=0.1)
 
 
-@every(NETWORKS, REGRESSORS)
+@every(NETWORKS, REGRESSORS, slow=STUDENTS)
 def test_regressors_follow_the_noise(cls):
     X, _ = make_heteroscedastic(random_state=1)
     u, truth = on_heteroscedastic(cls).predict_uncertainty(X), heteroscedastic_truth(X)
@@ -119,7 +120,7 @@ def test_niw_mutual_information_does_not_follow_the_noise():
     assert noisiest.mean() <= 2 * quietest.mean()
 
 
-@every_regressor
+@every(REGRESSORS, slow=STUDENTS)
 def test_targets_in_unlike_units_share_a_correlation(cls):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 2))

@@ -18,6 +18,8 @@ from tests.support import (
     CLASSIFIERS,
     MEASURES,
     NETWORKS,
+    REGRESSORS,
+    STUDENTS,
     answers,
     coverage,
     detection_auroc,
@@ -49,7 +51,7 @@ class TestUnfamiliarInputIsNeverMetWithConfidence:
         fit = fitted_with_defaults(cls)
         assert detection_auroc(fit.model, fit.X_test, far_rows(fit.X_test), measure) >= 0.99
 
-    @every_estimator
+    @every(slow=STUDENTS)
     def test_far_rows_are_detected_on_real_data(self, cls):
         X, y = (load_digits if cls in CLASSIFIERS else load_diabetes)(return_X_y=True)
         X, X_test, y, _ = train_test_split(X, y, random_state=0)
@@ -70,7 +72,7 @@ class TestUnfamiliarInputIsNeverMetWithConfidence:
         assert (low < np.quantile(fit.y, 0.05)).all()
         assert (high > np.quantile(fit.y, 0.95)).all()
 
-    @every_estimator
+    @every(slow=STUDENTS)
     def test_ordinary_rows_lose_little(self, cls):
         fit = fitted_with_defaults(cls)
         unguarded = clone(fit.model).set_params(ood_guard=False).fit(fit.X, fit.y)
@@ -110,7 +112,7 @@ class TestAnswersAreCalibrated:
         observed, stated = calibration_curve(is_right, confidence, n_bins=4, strategy="quantile")
         assert_allclose(stated, observed, atol=0.05)
 
-    @every_classifier
+    @every(CLASSIFIERS, slow=STUDENTS)
     def test_a_rare_class_is_not_overstated(self, cls):
         X, y = np.random.default_rng(0).normal(size=(4000, 3)), np.arange(4000) % 500 == 0
         chance = cls(random_state=0).fit(X, y).predict_proba(X)[:, 1]
@@ -216,7 +218,7 @@ class TestNeverASilentWrongNumber:
         X = np.where(np.eye(4, dtype=bool), value, fit.X[:4].astype(value.dtype))
         assert np.isfinite(answers(fit.model, X)).all()
 
-    @every(NETWORKS)
+    @every(NETWORKS, slow=STUDENTS)
     @pytest.mark.parametrize("early_stopping", [True, False])
     @pytest.mark.parametrize("learning_rate", [10, 1e6])
     def test_a_wild_learning_rate_gives_a_usable_model_or_an_error(
@@ -270,7 +272,7 @@ class TestNeverASilentWrongNumber:
         peak = np.exp([distribution.logpdf(at) for at in (ratings, distribution.mean)])
         assert 1.5 < peak.max() <= 1 / 0.5 + 1e-9
 
-    @every_regressor
+    @every(REGRESSORS, slow=STUDENTS)
     def test_five_rows_give_wide_intervals(self, cls):
         X_test, y_test = make_problem(cls, 500, seed=99)
         models = [cls(random_state=0).fit(*make_problem(cls, 5, seed)) for seed in range(5)]

@@ -8,12 +8,16 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 from sklearn.base import is_classifier
 
+from skprior import GPRegressor
 from tests.support import (
     CLASSIFIERS,
     MEASURES,
+    STUDENTS,
     answers,
     as_target,
     coverage,
+    each_estimator,
+    every,
     every_estimator,
     fitted_on_a_frame,
     fitted_with_defaults,
@@ -65,7 +69,7 @@ def test_1_a_far_row_is_never_met_with_confidence(cls, direction, distance):
         assert coverage(fit.model, rows[np.zeros(len(fit.y), int)], fit.y) >= 0.9
 
 
-@every_estimator
+@every(slow=[GPRegressor, *STUDENTS])
 @seeded(6)
 @given(seed=SEEDS, noise=st.floats(0.3, 10), n_columns=st.integers(1, 8), gaps=st.floats(0, 0.3))
 def test_2_answers_are_calibrated(cls, seed, noise, n_columns, gaps):
@@ -101,7 +105,7 @@ def test_3_units_do_not_matter(cls, scale, shift):
         assert_allclose(intervals, plain.predict_interval(X), atol=1e-2)
 
 
-@every_estimator
+@each_estimator
 @seeded(25)
 @given(rows=st.lists(st.fixed_dictionaries(CELLS), min_size=1, max_size=5))
 def test_4_a_rows_answer_is_its_own(cls, rows):
