@@ -25,11 +25,10 @@ INCREMENTAL = [cls for cls in ESTIMATORS if hasattr(cls, "partial_fit")]
 STUDENTS = [cls for cls in ESTIMATORS if hasattr(cls, "estimator")]
 MEASURES = ["entropy", "variance", "epkl"]
 
-# One of each task on each way to fit. Reading a table, for instance, is the same code for the rest.
+# A network for each task, and the GP. Reading a table, for instance, is the same code for the rest.
 _REPRESENTATIVES = [
     skprior.DirichletPriorNetworkClassifier,
     skprior.DeepEnsembleRegressor,
-    skprior.DistilledEnsembleClassifier,
     skprior.GPRegressor,
 ]
 

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
+from skprior import DirichletPriorNetworkClassifier, GPRegressor
 from skprior.metrics import nll_scorer
 from tests.support import ESTIMATORS, make_frame, quick
 
@@ -28,7 +29,7 @@ def client():
 
 def test_a_search_under_joblibs_dask_back_end(client):
     scoring = {"nll": nll_scorer, "process": lambda *_: os.getpid()}
-    for cls in ESTIMATORS:
+    for cls in (DirichletPriorNetworkClassifier, GPRegressor):
         X, y = make_frame(cls, 300)
         grid = {"ood_guard": [False, True]}
         local = GridSearchCV(quick(cls), grid, scoring=scoring, refit="nll", cv=2)

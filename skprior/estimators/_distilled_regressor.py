@@ -102,6 +102,9 @@ class DistilledEnsembleRegressor(RealTargets, Student):
         super()._check_parameters()
         check_count("n_components", self.n_components)
 
+    def _rows_per_distribution(self) -> int:
+        return super()._rows_per_distribution() // 2  # its mixture is large for so small a network
+
     def _make_head(self, rows: Rows) -> MixtureStudentHead:
         floor, keeps_knowledge = self._scale_floor(), self.method == "distribution"
         return MixtureStudentHead(

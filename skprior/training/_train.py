@@ -1,6 +1,7 @@
 """From an untrained network to a calibrated one."""
 
 import copy
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -73,7 +74,8 @@ def train(
 
     if split.held_out:
         calibrate(network, rows, split.shared_among(network.n_members).held_out)
-    slack = network.head.outcome(rows.targets[0]).numel()  # a nat for each target
+    # A nat for each target, or half the chance of the right class.
+    slack = network.head.n_targets if isinstance(network.head, RegressionHead) else math.log(2)
     if not (_typical_nll(network, rows, split) < start + slack).all():
         raise ValueError(
             "Training diverged: the network fits its rows worse than when it started. "

@@ -13,6 +13,7 @@ from sklearn.datasets import load_diabetes, load_digits
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_info
 
+from skprior import GPRegressor
 from skprior.metrics import nll_scorer
 from tests.support import (
     CLASSIFIERS,
@@ -72,7 +73,7 @@ class TestUnfamiliarInputIsNeverMetWithConfidence:
         assert (low < np.quantile(fit.y, 0.05)).all()
         assert (high > np.quantile(fit.y, 0.95)).all()
 
-    @every(slow=STUDENTS)
+    @every(slow=[GPRegressor, *STUDENTS])
     def test_ordinary_rows_lose_little(self, cls):
         fit = fitted_with_defaults(cls)
         unguarded = clone(fit.model).set_params(ood_guard=False).fit(fit.X, fit.y)

@@ -85,7 +85,7 @@ def test_2_answers_are_calibrated(cls, seed, noise, n_columns, gaps):
         assert abs(coverage(model, X[2000:], y[2000:]) - 0.9) < 0.06
 
 
-@every_estimator
+@each_estimator
 @seeded(8)
 @given(
     scale=arrays(float, 5, elements=powers_of_ten(-30, 30)),
@@ -119,7 +119,7 @@ def test_4_a_rows_answer_is_its_own(cls, rows):
     assert_allclose(answered(rows), alone, rtol=1e-7, atol=1e-7)
 
 
-@every_estimator
+@every(slow=STUDENTS)
 @seeded(40)
 @given(
     X=arrays(float, st.tuples(st.integers(3, 12), st.integers(1, 3)), elements=ANY_NUMBER),
