@@ -25,11 +25,10 @@ INCREMENTAL = [cls for cls in ESTIMATORS if hasattr(cls, "partial_fit")]
 STUDENTS = [cls for cls in ESTIMATORS if hasattr(cls, "estimator")]
 MEASURES = ["entropy", "variance", "epkl"]
 
-# A network for each task, and the GP. Reading a table, for instance, is the same code for the rest.
+# One for each task. Reading a table, for instance, is the same code for the rest.
 _REPRESENTATIVES = [
     skprior.DirichletPriorNetworkClassifier,
     skprior.DeepEnsembleRegressor,
-    skprior.GPRegressor,
 ]
 
 

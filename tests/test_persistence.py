@@ -125,7 +125,8 @@ def test_the_state_has_no_training_rows_or_optimiser(cls, method):
         model = getattr(
             quick(cls, hidden_layer_sizes=(256, 256), max_epochs=1, ood_guard=False), method
         )(X, y)
-        return pickle.dumps(model), sum(4 * w.numel() for w in model._network.parameters())
+        weights = [*model._network.parameters(), model._network.backbone.masks]
+        return pickle.dumps(model), sum(4 * own.numel() for own in weights)
 
     (small, weight_bytes), (large, _) = stored(600), stored(6000)
     assert b"secret" not in large
