@@ -184,5 +184,9 @@ class SupervisedNetwork(SupervisedParameters, NetworkEstimator):
             prototypes = Prototypes.fit(
                 network, rows.features, rows.strata, split.trained_on, split.held_out, rng
             )
-        surprise = self._encoder.chance_of_surprise
-        return Guard(familiarity, prototypes, network.n_members, trusts_network, surprise)
+        return replace(
+            self._guard_of_inputs(familiarity),
+            prototypes=prototypes,
+            n_members=network.n_members,
+            trusts_network=trusts_network,
+        )

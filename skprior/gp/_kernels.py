@@ -67,7 +67,8 @@ def check_kernel(source: Any, points: Tensor) -> None:
     if isinstance(source, str):
         return
     try:
-        evaluate(copy.deepcopy(source).double(), points, points).view(len(points), len(points))
+        kernel = started_at(source, points.shape[1], length=None)
+        evaluate(kernel, points, points).view(len(points), len(points))
     except (IndexError, RuntimeError) as error:
         raise ValueError(
             f"kernel must give one number for two rows of {points.shape[1]} features, which are "

@@ -36,7 +36,8 @@ class ImageView:
     @classmethod
     def fit(cls, rows: RowFeatures, image_shape: ImageShape) -> tuple[ImageView, Tensor]:
         """And the view of ``rows``."""
-        blocks = (rows[np.arange(len(rows))[own]] for own in block_positions(*rows.shape))
+        positions = np.arange(len(rows))
+        blocks = (rows[positions[own]] for own in block_positions(*rows.shape))
         statistics = torch.cat([_statistics(block, image_shape) for block in blocks])
         centre = statistics.median(0).values
         deviation = (statistics - centre).abs().kthvalue(math.ceil(0.8 * len(rows)), 0).values

@@ -30,10 +30,10 @@ class Storable:
         return twin
 
     def __getstate__(self: Any) -> dict[str, Any]:
-        parameters = self.get_params(deep=False)
+        parameters, types = self.get_params(deep=False), self._stored_types()
         apart = {*parameters, *self._never_stored, _REQUESTS}
         fitted = {
-            name: to_plain(value) if name in self._stored_types() else value
+            name: to_plain(value) if name in types else value
             for name, value in vars(self).items()
             if name not in apart
         }
@@ -51,8 +51,9 @@ class Storable:
                 f"This one reads formats up to {FORMAT_VERSION}. Upgrade skprior to load it."
             )
         self.__init__(**state["parameters"])  # a parameter that is newer takes its default
+        types = self._stored_types()
         for name, value in state["fitted"].items():
-            hint = self._stored_types().get(name)
+            hint = types.get(name)
             setattr(self, name, value if hint is None else from_plain(value, hint))
         with config_context(enable_metadata_routing=True):
             for setter, requests in state["metadata_requests"].items():
