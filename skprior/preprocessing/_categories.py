@@ -9,6 +9,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior.preprocessing._interactions import slopes_differ
 from skprior.preprocessing._means import Evidence
 
 # A column is open if at least this share of rows, and this many labels, were new when they came.
@@ -20,6 +21,9 @@ _FEW_LABELS = 16
 _MOST_INDICATORS = 16
 _ROWS_FOR_AN_INDICATOR = 3
 _ROWS_FOR_BOTH = 100
+# More indicators mostly add noise, so only labels that change a number's effect get these.
+_MOST_FOR_SLOPES = 128
+_ROWS_FOR_A_SLOPE = 10
 # In an open column, this share of training rows pose as new, to show what a new label is worth.
 _POSING_AS_NEW = 0.05
 
@@ -83,6 +87,17 @@ class Categories:
             chance_of_new=float(np.mean(counts[codes] == 1)),
         )
 
+    def suited_to(
+        self, column: NDArray[np.object_], numbers: NDArray, targets: NDArray
+    ) -> Categories:
+        """With more indicators, if these rows show that each label needs slopes of its own."""
+        codes = self.codes(column)
+        known = codes >= 0
+        if not (self.means.size and slopes_differ(codes[known], numbers[known], targets[known])):
+            return self
+        n_common = int((np.bincount(codes[known]) >= _ROWS_FOR_A_SLOPE).sum())
+        return replace(self, n_indicators=max(self.n_indicators, min(n_common, _MOST_FOR_SLOPES)))
+
     def extended(
         self, column: NDArray[np.object_], is_original: NDArray, n_targets: int
     ) -> Categories:
@@ -101,7 +116,7 @@ class Categories:
         return replace(
             self,
             labels=labels,
-            n_indicators=min(len(with_indicators), _MOST_INDICATORS),
+            n_indicators=max(self.n_indicators, min(len(with_indicators), _MOST_INDICATORS)),
             means=means,
             is_open=self.is_open or (later.is_open and has_many_new),
         )

@@ -25,6 +25,7 @@ from skprior.preprocessing._scaler import Extremes, FeatureScaler
 from skprior.preprocessing._table import Table
 
 _ROWS_TO_FILL_FROM = 4096
+_ROWS_TO_FIND_SLOPES = 2**14
 _N_FOLDS = 5
 # Hold-outs are ranges of the keys, so the folds cycle within each.
 _FOLD_TURNS = 400
@@ -89,9 +90,7 @@ class TableEncoder:
             filler,
             np.flatnonzero(extremes.has_gaps),
             Calendar.fit(table, np.flatnonzero(reader.columns_of(*DATES)[is_number])),
-            tuple(
-                Categories.fit(own, is_original, targets.shape[1]) for own in table.label_columns()
-            ),
+            _fit_categories(table, scaler, is_original, targets),
             find_curves(table, targets, ~ignored[is_number]) if has_curves else (),
             counted_numbers=~ignored[is_number],
             counted_categories=~ignored[~is_number],
@@ -244,6 +243,20 @@ class TableEncoder:
         if len(parts) > 1:
             numbers = np.concatenate([part.T for part in parts], dtype=dtype).T
         return torch.from_numpy(numbers), surprises
+
+
+def _fit_categories(
+    table: Table, scaler: FeatureScaler, is_original: NDArray[np.bool_], targets: NDArray
+) -> tuple[Categories, ...]:
+    fitted = [Categories.fit(own, is_original, targets.shape[1]) for own in table.label_columns()]
+    if not any(own.means.size for own in fitted) or table.numbers.shape[1] > _gaps.MOST_COLUMNS:
+        return tuple(fitted)
+    rows = table.sample(_ROWS_TO_FIND_SLOPES)
+    rows = rows[is_original[rows]]
+    sample = table[rows]
+    numbers = np.nan_to_num(scaler.transform(sample.numbers, np.float64))
+    pairs = zip(fitted, sample.label_columns(), strict=True)
+    return tuple(own.suited_to(column, numbers, targets[rows]) for own, column in pairs)
 
 
 def _originals(table: Table) -> NDArray[np.bool_]:

@@ -296,6 +296,17 @@ class TestMeanTargets:
             nll_scorer(model, X_test, y_test) > nll_scorer(blind, X_test[["size"]], y_test) - 0.05
         )
 
+    @pytest.mark.parametrize("slopes_differ", [True, False])
+    def test_many_labels_get_indicators_if_each_has_a_slope_of_its_own(self, slopes_differ):
+        rng = np.random.default_rng(0)
+        shop, price = rng.integers(30, size=3000), rng.normal(size=3000)
+        slope = rng.normal(size=30)[shop] if slopes_differ else 1
+        y = rng.normal(size=30)[shop] + slope * price + rng.normal(0, 0.05 + shop / 100)
+        X = pd.DataFrame({"shop": pd.Categorical(shop), "price": price})
+        model = quick(DeepEnsembleRegressor, max_epochs=40, hidden_layer_sizes=(64,))
+        assert model.fit(X[:1500], y[:1500]).score(X[1500:], y[1500:]) > 0.9
+        assert model._encoder.categories[0].n_indicators == (30 if slopes_differ else 0)
+
     def test_rows_of_little_weight_count_for_little(self):
         X, y = self.customers(4800, seed=0)
         is_junk = np.arange(len(y)) % 2 == 0
