@@ -1,9 +1,10 @@
 """scikit-learn estimators that say how far to trust each prediction, and why."""
 
-from skprior import datasets, distributions, metrics, ood
+from skprior import datasets, distributions, metrics, ood, plotting
 from skprior.estimators import (
     DeepEnsembleClassifier,
     DeepEnsembleRegressor,
+    Deferrer,
     DirichletPriorNetworkClassifier,
     DistilledEnsembleClassifier,
     DistilledEnsembleRegressor,
@@ -19,6 +20,7 @@ __version__ = "0.1.0.dev0"
 __all__ = [
     "DeepEnsembleClassifier",
     "DeepEnsembleRegressor",
+    "Deferrer",
     "DirichletPriorNetworkClassifier",
     "DistilledEnsembleClassifier",
     "DistilledEnsembleRegressor",
@@ -30,6 +32,7 @@ __all__ = [
     "distributions",
     "metrics",
     "ood",
+    "plotting",
     "predict_distribution",
     "predict_uncertainty",
 ]

@@ -1,5 +1,7 @@
 """Reaching an estimator's distributions through scikit-learn's wrappers."""
 
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -43,7 +45,8 @@ def predict_distribution(estimator: Any, X: Any) -> Any:
     """
     estimator, X = _unwrap(estimator, X)
     if isinstance(estimator, TransformedTargetRegressor):
-        return _in_original_units(predict_distribution(estimator.regressor_, X), estimator)
+        inner = predict_distribution(estimator.regressor_, X)
+        return _to_original_units(estimator, inner)(inner)
     return estimator.predict_distribution(X)
 
 
@@ -71,6 +74,16 @@ def predict_uncertainty(estimator: Any, X: Any, measure: Measure | None = None) 
     return estimator.predict_uncertainty(X, measure)
 
 
+def distributions_by_block(estimator: Any, X: Any) -> Iterator[Any]:
+    """`predict_distribution` for a few consecutive rows at a time, which bounds its memory."""
+    estimator, X = _unwrap(estimator, X)
+    if not isinstance(estimator, TransformedTargetRegressor):
+        return estimator._distributions_by_block(X)[1]
+    blocks = distributions_by_block(estimator.regressor_, X)
+    first = next(blocks)
+    return map(_to_original_units(estimator, first), chain([first], blocks))
+
+
 def _unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:
     """The innermost estimator or the outermost target transformer, and X as it reaches that."""
     check_is_fitted(estimator)
@@ -95,13 +108,13 @@ def _unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:
     )
 
 
-def _in_original_units(
-    inner: RegressionDistribution, wrapper: TransformedTargetRegressor
-) -> RegressionDistribution:
+def _to_original_units(
+    wrapper: TransformedTargetRegressor, example: RegressionDistribution
+) -> Callable[[RegressionDistribution], RegressionDistribution]:
     transformer = wrapper.transformer_
-    medians = inner[:100].ppf(0.5)
+    medians = example[:100].ppf(0.5)
     typical = np.median(medians.reshape(len(medians), -1), axis=0)
     if (linear := linear_coefficients(transformer.inverse_transform, len(typical))) is not None:
-        return inner.rescaled(*linear)
+        return lambda inner: inner.rescaled(*linear)
     mapping = MonotoneMap.discover(transformer.transform, transformer.inverse_transform, typical)
-    return TransformedDistribution(inner, mapping)
+    return lambda inner: TransformedDistribution(inner, mapping)

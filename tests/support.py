@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 from sklearn.utils import Bunch
@@ -16,7 +16,9 @@ from skprior.preprocessing import Table
 from skprior.preprocessing._scaler import Extremes, FeatureScaler
 
 ESTIMATORS = [
-    cls for _, cls in inspect.getmembers(skprior, inspect.isclass) if issubclass(cls, BaseEstimator)
+    cls
+    for _, cls in inspect.getmembers(skprior, inspect.isclass)
+    if issubclass(cls, BaseEstimator) and not issubclass(cls, MetaEstimatorMixin)
 ]
 CLASSIFIERS = [cls for cls in ESTIMATORS if is_classifier(cls())]
 REGRESSORS = [cls for cls in ESTIMATORS if is_regressor(cls())]
@@ -134,7 +136,8 @@ def fitted_with_defaults(cls):
 def answers(model, X):
     """The predicted numbers for each row, side by side."""
     prediction = model.predict_proba(X) if is_classifier(model) else model.predict(X)
-    return np.column_stack([prediction, *model.predict_uncertainty(X).values()])
+    deferral = [model.defer_score(X), model.defer(X)] if hasattr(model, "defer") else []
+    return np.column_stack([prediction, *model.predict_uncertainty(X).values(), *deferral])
 
 
 def assert_refused(model, X, y, message, **arguments):

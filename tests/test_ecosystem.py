@@ -73,7 +73,7 @@ def test_a_pipeline_with_a_column_transformer(cls, routing, output):
     assert pipeline.score(X, y) > 0.4
 
 
-def test_a_search_in_two_processes(routing):
+def test_a_search_in_two_processes():
     for cls in (DirichletPriorNetworkClassifier, DeepEnsembleRegressor):
         (X, y), grid = make_frame(cls), {"learning_rate": [1e-6, 0.03]}
         serial, parallel = (

@@ -1,5 +1,6 @@
 """Stored models."""
 
+import copy
 import io
 import pickle
 
@@ -13,7 +14,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from skorch.callbacks import EarlyStopping
 
-from skprior import DeepEnsembleRegressor
+from skprior import DeepEnsembleRegressor, Deferrer
 from skprior.ood import CorruptionSampler
 from skprior.persistence import FORMAT_VERSION
 from tests.stored_models import write
@@ -31,6 +32,8 @@ from tests.support import (
     quick,
 )
 
+PUBLIC_NAMES = [f"skprior.{cls.__name__}" for cls in [*ESTIMATORS, Deferrer]]
+
 
 def through_pickle(model, path):
     return pickle.loads(pickle.dumps(model))
@@ -43,7 +46,7 @@ def through_joblib(model, path):
 
 def through_skops(model, path):
     skops.io.dump(model, path)
-    return skops.io.load(path, trusted=[f"skprior.{cls.__name__}" for cls in ESTIMATORS])
+    return skops.io.load(path, trusted=PUBLIC_NAMES)
 
 
 def modules_named(model):
@@ -110,6 +113,15 @@ def test_the_state_names_only_public_classes(cls):
     assert skops.io.get_untrusted_types(data=skops.io.dumps(model)) == [f"skprior.{cls.__name__}"]
 
 
+@pytest.mark.parametrize("round_trip", [through_pickle, through_joblib, through_skops])
+@pytest.mark.parametrize("threshold", [0.25, -np.inf])
+def test_a_deferrer_keeps_its_threshold(round_trip, threshold, tmp_path):
+    model, X = copy.deepcopy(write.fit(Deferrer)), write.questions()
+    model.threshold_ = threshold
+    assert_array_equal(answers(round_trip(model, tmp_path / "model"), X), answers(model, X))
+    assert modules_named(model) == {"skprior"}
+
+
 def test_parameters_add_only_their_own_classes():
     model = quick(DeepEnsembleRegressor).fit(*make_problem(DeepEnsembleRegressor))
     model.set_params(ood_sampler=CorruptionSampler(noise=2), callbacks=[EarlyStopping()])
@@ -153,13 +165,13 @@ def test_a_newer_format_is_refused(cls, monkeypatch):
 
 @pytest.mark.parametrize("path", sorted(write.FOLDER.glob("*.skops")), ids=lambda path: path.stem)
 def test_models_of_every_format_still_give_their_answers(path):
-    stored = skops.io.load(path, trusted=[f"skprior.{path.stem.split('-')[0]}"])
+    stored = skops.io.load(path, trusted=PUBLIC_NAMES)
     assert_allclose(answers(stored["model"], write.questions()), stored["answers"], rtol=1e-7)
 
 
-@every_estimator
+@pytest.mark.parametrize("cls", [*ESTIMATORS, Deferrer])
 def test_the_state_has_not_changed_without_a_new_format_version(cls, monkeypatch):
     states, path = [], write.FOLDER / f"{cls.__name__}-{FORMAT_VERSION}.skops"
     monkeypatch.setattr(cls, "__setstate__", lambda _, state: states.append(state))
-    skops.io.load(path, trusted=[f"skprior.{cls.__name__}"])
+    skops.io.load(path, trusted=PUBLIC_NAMES)
     assert layout(write.fit(cls).__getstate__()["fitted"]) == layout(states[0]["fitted"])

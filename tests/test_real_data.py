@@ -12,12 +12,15 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks import quality
 from benchmarks.tables import Tables
+from skprior import DeepEnsembleClassifier
 from skprior.metrics import nll_scorer
 from tests.support import (
+    CLASSIFIERS,
+    REGRESSORS,
+    STUDENTS,
     coverage,
     detection_auroc,
-    every_classifier,
-    every_regressor,
+    every,
     move_one_cell,
 )
 
@@ -40,7 +43,7 @@ def assert_guard_is_sharp_and_cheap(model, X, X_test, y, y_test):
     assert nll_scorer(model, X_test, y_test) > nll_scorer(unguarded, X_test, y_test) - 0.01
 
 
-@every_regressor
+@every(REGRESSORS, slow=STUDENTS)
 def test_regressors_on_concrete(cls):
     X, X_test, y, y_test = data = load("regression/concrete")
     model = cls(random_state=0).fit(X, y)
@@ -50,7 +53,7 @@ def test_regressors_on_concrete(cls):
     assert_guard_is_sharp_and_cheap(model, *data)
 
 
-@every_classifier
+@every(CLASSIFIERS, slow=[*STUDENTS, DeepEnsembleClassifier])
 def test_classifiers_on_spambases_heavy_tailed_columns(cls):
     X, X_test, y, y_test = data = load("classification/spambase")
     model = cls(random_state=0).fit(X, y)

@@ -1,5 +1,6 @@
 """The scikit-learn classes: parameters, documentation, and which head and loss to use."""
 
+from skprior.estimators._deferrer import Deferrer
 from skprior.estimators._dirichlet_prior_network import DirichletPriorNetworkClassifier
 from skprior.estimators._distilled_classifier import DistilledEnsembleClassifier
 from skprior.estimators._distilled_regressor import DistilledEnsembleRegressor
@@ -13,6 +14,7 @@ from skprior.estimators._niw_prior_network import NIWPriorNetworkRegressor
 __all__ = [
     "DeepEnsembleClassifier",
     "DeepEnsembleRegressor",
+    "Deferrer",
     "DirichletPriorNetworkClassifier",
     "DistilledEnsembleClassifier",
     "DistilledEnsembleRegressor",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from skprior.estimators._checks import check_count
+from skprior._checks import check_count
 from skprior.estimators._dropout_regressor import MCDropoutRegressor
 from skprior.estimators._ensemble_regressor import DeepEnsembleRegressor
 from skprior.estimators._network_parameters import Recipe

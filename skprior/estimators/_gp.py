@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from skprior.estimators._checks import check_choice, check_count, is_auto
+from skprior._checks import check_choice, check_count, is_auto
 from skprior.estimators._gp_fitting import ProcessFitting
 from skprior.estimators._input import FitArguments, check_fit_input, check_predict_input
 from skprior.estimators._parameters import Auto

@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from skprior._checks import is_auto
 from skprior.distributions import GaussianEnsemble
-from skprior.estimators._checks import is_auto
 from skprior.estimators._input import FitInput
 from skprior.estimators._targets import RealTargets
 from skprior.gp import GaussianProcess, Observations

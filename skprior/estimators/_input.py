@@ -1,7 +1,5 @@
 """Checking the arguments of ``fit`` and ``predict``."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -13,7 +11,7 @@ from sklearn.utils import assert_all_finite, check_array, check_consistent_lengt
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skprior.estimators._checks import is_auto
+from skprior._checks import blaming, check_weights, is_auto
 from skprior.preprocessing import Table, TableReader, as_array, as_images, checked, hash_labels
 from skprior.preprocessing._cells import is_missing
 
@@ -66,8 +64,9 @@ def check_fit_input(
         X = _with_same_columns(estimator, given.X, reader, given.y)
         reader.check_can_learn_from(X)
     table = reader.read(X)
-    y, weights = _targets(estimator, given.y, table), _weights(given.sample_weight, len(table))
-    groups = None if given.groups is None else _groups(given.groups, table)
+    y = check_targets(estimator, given.y, len(table))
+    weights = check_weights(given.sample_weight, len(table))
+    groups = None if given.groups is None else check_groups(given.groups, len(table))
     if not weights.all():
         kept = np.flatnonzero(weights)
         table, y, weights = table.only(kept), y[kept], weights[kept]
@@ -83,7 +82,7 @@ def check_fit_input(
     if given.X_val is not None:
         with blaming("X_val or y_val"):
             X_val = read_like_training(estimator, given.X_val, reader)
-            y_val = _targets(estimator, given.y_val, X_val)
+            y_val = check_targets(estimator, given.y_val, len(X_val))
             if y_val[:1].size != y[:1].size:
                 raise ValueError(f"y has shape {y.shape} and y_val {y_val.shape}.")
     if given.X_ood is not None:
@@ -142,8 +141,9 @@ def _with_same_columns(
     return table
 
 
-def _targets(estimator: BaseEstimator, y: Any, table: Table) -> NDArray:
-    y = _complete(y, "y", table)
+def check_targets(estimator: BaseEstimator, y: Any, n_rows: int) -> NDArray:
+    """A class for each row, or real targets as float64."""
+    y = _complete(y, "y", n_rows)
     if y.dtype.kind in "mM":
         raise TypeError(
             f"y must not hold dates or durations; got {y.dtype}. Convert it to numbers."
@@ -157,7 +157,7 @@ def _targets(estimator: BaseEstimator, y: Any, table: Table) -> NDArray:
     return y
 
 
-def _complete(values: Any, name: str, table: Table) -> NDArray:
+def _complete(values: Any, name: str, n_rows: int) -> NDArray:
     """One value for each row, none of them missing, as the plainest array that holds them."""
     series = nw.from_native(values, series_only=True, pass_through=True)
     is_text = isinstance(values, np.ndarray) and values.dtype.kind == "U"
@@ -165,7 +165,7 @@ def _complete(values: Any, name: str, table: Table) -> NDArray:
         if isinstance(series, nw.Series):
             values = series.to_numpy()  # scikit-learn makes floats of pandas' nullable types
         array = values if is_text else as_array(values, ensure_2d=False)
-        check_consistent_length(range(len(table)), array)
+        check_consistent_length(range(n_rows), array)
     is_gap = np.vectorize(is_missing, [bool])(array) if array.dtype == object else array != array
     if is_gap.any():
         raise ValueError(f"{name} must not be missing or NaN; row {np.argwhere(is_gap)[0, 0]} is.")
@@ -173,31 +173,8 @@ def _complete(values: Any, name: str, table: Table) -> NDArray:
     return array.astype(bool) if is_boolean else array
 
 
-def _weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    with blaming("sample_weight"):
-        weights = np.asarray(sample_weight, dtype=np.float64)
-        assert_all_finite(weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight must have shape ({n_rows},); got {weights.shape}.")
-    if (weights < 0).any():
-        raise ValueError(f"sample_weight must not be negative; row {weights.argmin()} is.")
-    if not weights.any():
-        raise ValueError("sample_weight must not be all zero.")
-    return weights
-
-
-def _groups(groups: ArrayLike, table: Table) -> NDArray[np.float64]:
-    labels = _complete(groups, "groups", table)
+def check_groups(groups: ArrayLike, n_rows: int) -> NDArray[np.float64]:
+    """A hash of each row's label."""
+    labels = _complete(groups, "groups", n_rows)
     with blaming("groups"):
         return hash_labels(column_or_1d(labels))
-
-
-@contextmanager
-def blaming(argument: str) -> Iterator[None]:
-    """scikit-learn's messages call every table X."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"Invalid {argument}: {error}") from error

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skprior.estimators._checks import check_count, check_flag, check_number
+from skprior._checks import check_count, check_flag, check_number
 from skprior.estimators._incremental import IncrementalNetwork
 from skprior.estimators._tasks import NetworkClassifier, NetworkRegressor
 from skprior.nn.heads import CategoricalHead, GaussianMixtureHead

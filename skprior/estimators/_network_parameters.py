@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from skprior.estimators._checks import (
+from skprior._checks import (
     check_callbacks,
     check_choice,
     check_count,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from skprior.estimators._checks import check_number
+from skprior._checks import check_number
 from skprior.estimators._network_parameters import Recipe
 from skprior.estimators._tasks import NetworkRegressor
 from skprior.nn.heads import NIWHead

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
 
-import numpy as np
 from sklearn.utils import check_scalar
 
+from skprior._checks import check_flag, check_seed
 from skprior.distributions._regression import Seed
-from skprior.estimators._checks import check_flag
 
 Auto = Literal["auto"]
 
@@ -26,8 +25,7 @@ class CommonParameters:
     def _check_parameters(self) -> None:
         check_flag("ood_guard", self.ood_guard)
         check_scalar(self.verbose, "verbose", Integral, min_val=0)
-        if not isinstance(self.random_state, np.random.RandomState | np.random.Generator | None):
-            check_scalar(self.random_state, "random_state", Integral, min_val=0)
+        check_seed(self.random_state)
 
     def _has_users_model(self) -> bool:
         """Whether a module or a kernel of the user's own reads the features."""

@@ -13,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 from skorch import History
 
-from skprior.estimators._checks import check_choice, check_count, is_auto
+from skprior._checks import check_choice, check_count, is_auto
 from skprior.estimators._input import (
     FitArguments,
     FitInput,

@@ -1,48 +1,113 @@
 """Scorers for ``scoring=``. ``make_scorer`` cannot make them, as it knows no custom methods."""
 
-from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import MetadataRequest
-from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from skprior.distributions import ClassDistribution
-from skprior.inspection import predict_distribution
+from skprior._checks import blaming, check_choice, check_weights, count_rows
+from skprior.metrics._answers import Answers, Settings, predict_ranking
+from skprior.metrics._arrays import spread_of
+from skprior.metrics._figures import (
+    Figure,
+    class_figures,
+    outcome_figures,
+    outlier_figures,
+    target_figures,
+)
+from skprior.metrics._ranking import Ranking
 
-# What a label that training never met costs: scikit-learn's log loss for a probability of zero.
-_UNSEEN_LABEL_LOSS = -np.log(np.finfo(np.float64).eps)
+_OF_OUTLIERS = [*outlier_figures(np.empty(0))]
+_OF_OUTCOMES = class_figures(is_binary=True) | target_figures(Settings())
+_TUNABLE = [name for name, figure in _OF_OUTCOMES.items() if figure.better] + _OF_OUTLIERS
 
 
-class _Scorer(ABC):
-    """The negated mean of a loss on each row."""
+def make_uncertainty_scorer(
+    figure: str, *, uncertainty: Ranking = "auto", confidence_level: float = 0.9, X_ood: Any = None
+) -> "UncertaintyScorer":
+    """A scorer for one figure of `uncertainty_report`, negated if need be so that higher is better.
 
-    _name: str
+    It reaches through the wrappers that `skprior.predict_distribution` does. A figure that is in
+    the target's units is, for several targets, divided by each one's standard deviation in ``y``
+    and then averaged, so that none dominates.
 
-    def __init__(self, weight_request: bool | str | None = None) -> None:
-        self._weight_request = weight_request
+    Parameters
+    ----------
+    figure : str
+        - For any estimator: ``"nll"``, ``"calibration_error"``, ``"rejection_ratio"``; and with
+          ``X_ood``, ``"outlier_auroc"``, ``"outlier_aupr"``, ``"outlier_fpr95"``.
+        - For regressors: ``"crps"``, ``"interval_score"``, ``"rmse"``.
+        - For classifiers: ``"misclassification_auroc"``, ``"misclassification_aupr"``,
+          ``"misclassification_fpr95"``, ``"error_rate"``.
+        - For two classes: ``"equal_error_rate"``, ``"normalized_cross_entropy"``,
+          ``"auroc_rejection_ratio"``, ``"auroc"``.
+    uncertainty : {"auto", "total", "data", "knowledge"} or callable, default="auto"
+        Ranks the rows for rejection and misclassification, as in `skprior.Deferrer`.
+    confidence_level : float, default=0.9
+        For ``"interval_score"``.
+    X_ood : array-like, default=None
+        Outliers, in the form of X, which mutual information should tell from the test rows.
+
+    Returns
+    -------
+    callable
+        Pass it as ``scoring=``, or call it as ``scorer(estimator, X, y, sample_weight=None)``.
+
+    Examples
+    --------
+    >>> from skprior.metrics import make_uncertainty_scorer
+    >>> make_uncertainty_scorer("interval_score", confidence_level=0.8)
+    make_uncertainty_scorer('interval_score', confidence_level=0.8)
+    """
+    check_choice("figure", figure, _TUNABLE)
+    if (figure in _OF_OUTLIERS) != (X_ood is not None):
+        raise ValueError(f"X_ood is needed for {_OF_OUTLIERS}, and only for those; got {figure!r}.")
+    return UncertaintyScorer(figure, Settings(uncertainty, confidence_level), X_ood)
+
+
+@dataclass(frozen=True, eq=False)
+class UncertaintyScorer:
+    """What `make_uncertainty_scorer` returns."""
+
+    figure: str
+    settings: Settings
+    X_ood: Any
+    weight_request: bool | str | None = None
 
     def __call__(
         self, estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
-        check_consistent_length(X, y, sample_weight)
-        weights = (
-            np.ones(len(np.asarray(y))) if sample_weight is None else np.asarray(sample_weight)
-        )
-        counted = weights != 0
-        distribution = predict_distribution(estimator, X)[counted]
-        losses = self._losses(estimator, distribution, np.asarray(y)[counted])
-        return -float(np.average(losses, weights=weights[counted]))
+        weights = check_weights(sample_weight, count_rows(X))
+        answers, counted = Answers(estimator, X, y, self.settings), weights > 0
+        figure = self._figure(estimator, answers)
+        columns = answers.columns({"y", *figure.columns}, counted)
+        values = figure.of(columns, weights[counted])
+        if figure.per_target and not figure.share:
+            values /= spread_of(columns["y"])
+        return float(values.mean() * (figure.better or 1))
+
+    def _figure(self, estimator: Any, answers: Answers) -> Figure:
+        if self.X_ood is not None:
+            with blaming("X_ood"):
+                unfamiliar = predict_ranking(estimator, self.X_ood, "knowledge")
+            return outlier_figures(unfamiliar)[self.figure]
+        if figure := outcome_figures(answers, self.settings).get(self.figure):
+            return figure
+        if self.figure in target_figures(self.settings):
+            raise TypeError(f"{self.figure} is for regressors; use nll_scorer for a classifier.")
+        kind = "classifiers" if answers.classes is None else "two classes"
+        raise TypeError(f"{self.figure} is for {kind}; nll_scorer suits any estimator.")
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """A copy that does or does not ask for ``sample_weight`` under metadata routing."""
-        return type(self)(sample_weight)
+        return replace(self, weight_request=sample_weight)
 
     def get_metadata_routing(self) -> MetadataRequest:
         """What scikit-learn should pass to this scorer."""
-        request = MetadataRequest(owner=self._name)
-        request.score.add_request(param="sample_weight", alias=self._weight_request)
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self.weight_request)
         return request
 
     def _accept_sample_weight(self) -> bool:
@@ -50,48 +115,14 @@ class _Scorer(ABC):
         return True
 
     def __repr__(self) -> str:
-        return self._name
-
-    @abstractmethod
-    def _losses(self, estimator: Any, distribution: Any, y: NDArray) -> NDArray: ...
-
-
-class _NLLScorer(_Scorer):
-    """Mean log likelihood, in nats: the negated log loss or joint NLL, so higher is better.
-
-    Pass it as ``scoring=``, or call it as ``nll_scorer(estimator, X, y, sample_weight=None)``. It
-    reaches through the wrappers that `skprior.predict_distribution` does.
-    """
-
-    _name = "nll_scorer"
-
-    def _losses(self, estimator: Any, distribution: Any, y: NDArray) -> NDArray:
-        if not isinstance(distribution, ClassDistribution):
-            return -distribution.logpdf(y)
-        is_label = column_or_1d(y)[:, None] == estimator.classes_
-        losses = -(distribution.log_proba * is_label).sum(axis=1)
-        return np.where(is_label.any(axis=1), losses, _UNSEEN_LABEL_LOSS)
+        changed = vars(self.settings).items() - vars(Settings()).items()
+        arguments = [repr(self.figure), *(f"{name}={value!r}" for name, value in sorted(changed))]
+        return f"make_uncertainty_scorer({', '.join(arguments)})"
 
 
-class _CRPSScorer(_Scorer):
-    """A regressor's negated mean continuous ranked probability score, so higher is better.
-
-    Pass it as ``scoring=``, or call it as ``crps_scorer(estimator, X, y, sample_weight=None)``. For
-    one target it is in that target's units. Several are each divided by their standard deviation
-    in ``y`` and then averaged, so that none dominates.
-    """
-
-    _name = "crps_scorer"
-
-    def _losses(self, estimator: Any, distribution: Any, y: NDArray) -> NDArray:
-        if isinstance(distribution, ClassDistribution):
-            raise TypeError("crps_scorer is for regressors; use nll_scorer for a classifier.")
-        losses = distribution.crps(y).reshape(len(y), -1)
-        if losses.shape[1] > 1:
-            targets = y.astype(np.float64)
-            losses /= np.where(np.ptp(targets, axis=0) > 0, targets.std(axis=0), 1.0)
-        return losses.mean(axis=1)
-
-
-nll_scorer = _NLLScorer()
-crps_scorer = _CRPSScorer()
+nll_scorer = make_uncertainty_scorer("nll")
+crps_scorer = make_uncertainty_scorer("crps")
+interval_scorer = make_uncertainty_scorer("interval_score")
+calibration_scorer = make_uncertainty_scorer("calibration_error")
+rejection_scorer = make_uncertainty_scorer("rejection_ratio")
+misclassification_scorer = make_uncertainty_scorer("misclassification_auroc")

@@ -5,6 +5,7 @@ from collections import ChainMap
 from typing import Any, ClassVar
 
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 
 from skprior.persistence._plain import from_plain, to_plain
 
@@ -64,7 +65,7 @@ def _metadata_requests(estimator: Any) -> dict[str, dict[str, Any]]:
     """What ``set_fit_request`` and its like were told."""
     if _REQUESTS not in vars(estimator):
         return {}
-    routing = estimator.get_metadata_routing()
+    routing = BaseEstimator.get_metadata_routing(estimator)  # its own, even if it is a router
     methods = ("fit", "partial_fit", "predict", "score")
     requests = {f"set_{method}_request": getattr(routing, method).requests for method in methods}
     return {setter: dict(own) for setter, own in requests.items() if own}

@@ -1,7 +1,7 @@
 """Tables and targets, of any type and in any units, to the tensors that networks learn from."""
 
 from skprior.preprocessing._encoder import TableEncoder
-from skprior.preprocessing._groups import find_originals, group_rows
+from skprior.preprocessing._groups import find_originals, group_rows, join_groups
 from skprior.preprocessing._hashes import hash_labels
 from skprior.preprocessing._ignored import resolve_ignored_columns
 from skprior.preprocessing._images import as_images, holds_images
@@ -23,5 +23,6 @@ __all__ = [
     "group_rows",
     "hash_labels",
     "holds_images",
+    "join_groups",
     "resolve_ignored_columns",
 ]

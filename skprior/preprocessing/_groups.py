@@ -35,7 +35,9 @@ def group_rows(
     So a row that comes again, in a later chunk or another order, can be held out as before.
     """
     originals = find_originals(table, y)
-    _, first, group = np.unique(_join(originals, groups), return_index=True, return_inverse=True)
+    _, first, group = np.unique(
+        join_groups(originals, groups), return_index=True, return_inverse=True
+    )
     turns = np.random.default_rng(seed).uniform(*_KEY_TURNS, table.width)
     if groups is not None:
         return group, groups[first] * turns[0] % 1
@@ -49,7 +51,8 @@ def group_rows(
     return group, (keys + _GOLDEN_RATIO * _times_met_before(keys)) % 1
 
 
-def _join(originals: NDArray[np.intp], groups: NDArray | None) -> NDArray:
+def join_groups(originals: NDArray[np.intp], groups: NDArray | None) -> NDArray:
+    """A number for each row, which it shares with its copies and with the rest of its group."""
     if groups is None:
         return originals
     n_rows = len(originals)

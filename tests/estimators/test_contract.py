@@ -10,13 +10,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Bunch
 
-from skprior import estimators
+from skprior import Deferrer, GPRegressor, MCDropoutClassifier, MCDropoutRegressor, estimators
 from tests.support import (
     CLASSIFIERS,
     ESTIMATORS,
     MEASURES,
     REGRESSORS,
+    STUDENTS,
     answers,
+    every,
     every_classifier,
     every_estimator,
     every_regressor,
@@ -26,15 +28,17 @@ from tests.support import (
 
 
 def test_discovery_finds_every_estimator():
-    assert sorted(cls.__name__ for cls in ESTIMATORS) == sorted(estimators.__all__)
+    assert {cls.__name__ for cls in [*ESTIMATORS, Deferrer]} == set(estimators.__all__)
     assert set(ESTIMATORS) == {*CLASSIFIERS, *REGRESSORS}
 
 
-@every_estimator
+@pytest.mark.parametrize("cls", [*ESTIMATORS, Deferrer])
 def test_every_parameter_is_documented_with_its_default(cls):
     documented = dict(re.findall(r"^(\w+) : .*default=(.+)$", inspect.getdoc(cls), re.MULTILINE))
-    actual = {name: repr(value).replace("'", '"') for name, value in cls().get_params().items()}
-    assert documented == actual
+    optional = (
+        own for own in inspect.signature(cls).parameters.values() if own.default is not own.empty
+    )
+    assert documented == {own.name: repr(own.default).replace("'", '"') for own in optional}
 
 
 @every_estimator
@@ -119,7 +123,7 @@ def test_other_types_of_number_are_predicted_as_float64(cls, dtype):
     assert_array_equal(answers(model, table), answers(model, table.astype(np.float64)))
 
 
-@every_estimator
+@every(slow=[*STUDENTS, GPRegressor, MCDropoutClassifier, MCDropoutRegressor])
 def test_predicting_makes_no_full_copy_of_the_input_or_the_answer(cls):
     X, y = make_problem(cls)
     model = quick(cls, hidden_layer_sizes=(128,), max_epochs=1).fit(X, y)

@@ -100,7 +100,9 @@ def test_validation_labels_set_the_calibration(cls):
 
 
 @every(NETWORKS)
-@pytest.mark.parametrize("sampler", ["auto", FactorAnalysisSampler()])
+@pytest.mark.parametrize(
+    "sampler", ["auto", pytest.param(FactorAnalysisSampler(), marks=pytest.mark.exhaustive)]
+)
 def test_rows_like_the_real_outliers_become_unfamiliar(cls, sampler):
     X, y = make_problem(cls, 1600)
     in_gap, in_middle = np.abs(X[:, 0]) < 0.3, np.abs(X[:, 0]) < 0.2

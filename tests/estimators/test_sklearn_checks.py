@@ -1,10 +1,13 @@
 """scikit-learn's own checks."""
 
+import pytest
+from sklearn.base import clone
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
 )
 
+from skprior import Deferrer, DirichletPriorNetworkClassifier, NIWPriorNetworkRegressor
 from skprior.ood import CorruptionSampler, FactorAnalysisSampler
 from tests.support import ESTIMATORS, every_estimator, quick
 
@@ -15,12 +18,38 @@ EXPECTED_FAILURES = {
 }
 
 
+# These ask for a good score. The others are about the interface, for which one epoch will do.
+NEED_TRAINING = ("_train", "check_classifiers_classes", "check_regressors_int")
+
+
+def run(estimator, check):
+    if not any(name in check.func.__name__ for name in NEED_TRAINING):
+        epochs = [name for name in estimator.get_params() if name.endswith("max_epochs")]
+        estimator = clone(estimator).set_params(**dict.fromkeys(epochs, 1))
+    check(estimator)
+
+
+def small(cls):
+    return quick(cls, max_epochs=20, learning_rate=0.03)
+
+
 @parametrize_with_checks(
-    [quick(cls, max_epochs=20, learning_rate=0.03) for cls in ESTIMATORS],
-    expected_failed_checks=lambda _: EXPECTED_FAILURES,
+    list(map(small, ESTIMATORS)), expected_failed_checks=lambda _: EXPECTED_FAILURES
 )
 def test_estimators(estimator, check):
-    check(estimator)
+    run(estimator, check)
+
+
+@pytest.mark.filterwarnings("ignore:.*rate=0.3:UserWarning")  # some checks have very few rows
+@parametrize_with_checks(
+    [
+        Deferrer(small(cls), rate=0.3)
+        for cls in (DirichletPriorNetworkClassifier, NIWPriorNetworkRegressor)
+    ],
+    expected_failed_checks=lambda _: EXPECTED_FAILURES,
+)
+def test_the_deferrer(estimator, check):
+    run(estimator, check)
 
 
 @parametrize_with_checks([FactorAnalysisSampler(), CorruptionSampler()])

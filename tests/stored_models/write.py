@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import skops.io
 
+from skprior import DeepEnsembleClassifier, Deferrer
 from skprior.persistence import FORMAT_VERSION
 from tests.support import ESTIMATORS, NETWORKS, REGRESSORS, STUDENTS, answers, as_target, quick
 
@@ -39,6 +40,9 @@ def questions():
 @cache
 def fit(cls):
     X = table(2000)
+    if cls is Deferrer:
+        inner = quick(DeepEnsembleClassifier, hidden_layer_sizes=(4,), max_epochs=3)
+        return Deferrer(inner, max_risk=0.05, random_state=0).fit(X, X["size"] > 0.2)
     y = 3 * np.cos(X.index.to_numpy()) + np.where(X["amount"] % 2, 5, -5)
     y = np.column_stack([y, y**2]) if cls in REGRESSORS else as_target(cls, y)
     if cls not in NETWORKS:
@@ -48,7 +52,7 @@ def fit(cls):
 
 
 if __name__ == "__main__":
-    for cls in ESTIMATORS:
+    for cls in [*ESTIMATORS, Deferrer]:
         path = FOLDER / f"{cls.__name__}-{FORMAT_VERSION}.skops"
         if not path.exists():
             model = fit(cls)

@@ -1,12 +1,14 @@
-"""Checks on a parameter's value, with errors that name it."""
+"""Checks on a parameter or an argument, with errors that name it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Sized
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_scalar
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import assert_all_finite, check_scalar
 
 
 def is_auto(value: object) -> bool:
@@ -47,3 +49,41 @@ def check_callbacks(callbacks: Any) -> None:
         callback = item[-1] if isinstance(item, tuple) else item
         if not hasattr(callback, "on_epoch_end"):
             raise TypeError(f"callbacks must be skorch callbacks; got {item!r}.")
+
+
+def check_seed(random_state: Any) -> None:
+    """Require None, a whole number or one of NumPy's generators."""
+    if not isinstance(random_state, np.random.RandomState | np.random.Generator | None):
+        check_scalar(random_state, "random_state", Integral, min_val=0)
+
+
+def count_rows(X: Any) -> int:
+    """Of anything that an estimator or a pipeline takes. A sparse matrix has no ``len``."""
+    if hasattr(X, "shape"):
+        return X.shape[0]
+    return len(X if isinstance(X, Sized) else np.atleast_1d(np.asarray(X)))
+
+
+def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
+    """A weight for each row, which by default is 1."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    with blaming("sample_weight"):
+        weights = np.asarray(sample_weight, dtype=np.float64)
+        assert_all_finite(weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},); got {weights.shape}.")
+    if (weights < 0).any():
+        raise ValueError(f"sample_weight must not be negative; row {weights.argmin()} is.")
+    if not weights.any():
+        raise ValueError("sample_weight must not be all zero.")
+    return weights
+
+
+@contextmanager
+def blaming(argument: str) -> Iterator[None]:
+    """scikit-learn's messages call every table X."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"Invalid {argument}: {error}") from error

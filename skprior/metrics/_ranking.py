@@ -1,0 +1,36 @@
+"""One number for each row, by which the least certain can be put first."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skprior.distributions import ClassDistribution
+from skprior.metrics._arrays import Floats, as_numbers
+
+Ranking = Literal["auto", "total", "data", "knowledge"] | Callable[[Any], ArrayLike]
+_NAMES = ("auto", "total", "data", "knowledge")
+
+
+def check_ranking(uncertainty: Any) -> None:
+    """Require one of the names, or a function."""
+    if not (callable(uncertainty) or (isinstance(uncertainty, str) and uncertainty in _NAMES)):
+        raise ValueError(
+            f"uncertainty must be one of {_NAMES} or a function of the predicted distribution; "
+            f"got {uncertainty!r}."
+        )
+
+
+def rank(distribution: Any, uncertainty: Ranking) -> Floats:
+    """Larger for the rows that are less certain, in the sense that `skprior.Deferrer` describes."""
+    if callable(uncertainty):
+        shape = (len(distribution),)
+        return as_numbers(uncertainty(distribution), "The uncertainty function's result", shape)
+    if uncertainty == "knowledge":
+        return distribution.uncertainty("entropy").knowledge
+    if uncertainty == "auto" and isinstance(distribution, ClassDistribution):
+        return 1 - distribution.confidence
+    values = distribution.uncertainty()["total" if uncertainty == "auto" else uncertainty]
+    # The order of the targets' geometric means is the same in any units.
+    return values if values.ndim == 1 else np.exp(np.log(values).mean(axis=1))

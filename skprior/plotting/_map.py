@@ -1,0 +1,171 @@
+"""Total, data and knowledge uncertainty over a plane of two columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+
+from skprior.distributions import Measure
+from skprior.inspection import predict_distribution, predict_uncertainty
+from skprior.metrics._arrays import Floats, as_labels, as_numbers, as_vector
+from skprior.plotting._canvas import Display, as_text, sample_of_dots, with_defaults
+from skprior.plotting._grid import grid_around
+
+_TITLES = {
+    "total": "Total uncertainty",
+    "data": "Data: outcomes are mixed",
+    "knowledge": "Knowledge: nothing like this was seen",
+}
+_DOT_COLOURS = np.array(["#ffffff", "#56b4e9", "#009e73", "#f0e442", "#cc79a7", "#999999"])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class UncertaintyMapDisplay(Display):
+    """Three maps on one colour scale, so that the first is the sum of the others.
+
+    Attributes
+    ----------
+    x, y : ndarray of shape (n_x,) and (n_y,)
+    uncertainty : dict
+        Arrays ``total``, ``data`` and ``knowledge``, of shape (n_y, n_x).
+    points, point_classes, axis_labels, units
+        As given.
+    surfaces_, ax_, figure_
+        matplotlib's objects. The first two have an item for each panel.
+    """
+
+    x: Floats
+    y: Floats
+    uncertainty: dict[str, Floats]
+    points: Floats | None = None
+    point_classes: ArrayLike | None = None
+    axis_labels: Sequence[Any] | None = None
+    units: str = ""
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike | None = None,
+        *,
+        measure: Measure | None = None,
+        grid_resolution: int = 150,
+        margin: float = 0.5,
+        ax: Any = None,
+        **style: Any,
+    ) -> Self:
+        """Draw it for a fitted skprior estimator of two numeric columns.
+
+        Parameters
+        ----------
+        estimator : fitted estimator
+        X : array-like of shape (n_rows, 2)
+            The rows to map around, usually those of training. Up to 1,000 are drawn as dots.
+        y : array-like of shape (n_rows,), default=None
+            A classifier's labels colour the dots.
+        measure : {"entropy", "variance", "epkl"}, default=None
+            As for ``predict_uncertainty``. Several targets need ``"entropy"`` or ``"epkl"``.
+        grid_resolution : int, default=150
+            The number of cells along each side.
+        margin : float, default=0.5
+            How far the map reaches past X on each side, as a share of X's range.
+        ax, **style
+            For `plot`.
+        """
+        grid = grid_around(X, 2, grid_resolution, margin)
+        uncertainty = predict_uncertainty(estimator, grid.rows, measure)
+        if uncertainty.total.size > len(uncertainty.total):
+            raise ValueError("A map of several targets needs measure='entropy' or 'epkl'.")
+        return cls.from_predictions(
+            grid.ticks[0],
+            grid.ticks[1],
+            uncertainty,
+            points=grid.points,
+            point_classes=y if is_classifier(estimator) else None,
+            axis_labels=grid.names,
+            units=measure or predict_distribution(estimator, grid.rows[:1])._default_measure,
+            ax=ax,
+            **style,
+        )
+
+    @classmethod
+    def from_predictions(
+        cls,
+        x: ArrayLike,
+        y: ArrayLike,
+        uncertainty: Mapping[str, ArrayLike],
+        *,
+        points: ArrayLike | None = None,
+        point_classes: ArrayLike | None = None,
+        axis_labels: Sequence[Any] | None = None,
+        units: str = "",
+        ax: Any = None,
+        **style: Any,
+    ) -> Self:
+        """Draw it from the uncertainty on a grid.
+
+        Parameters
+        ----------
+        x, y : array-like of shape (n_x,) and (n_y,)
+            The grid's values of each column.
+        uncertainty : mapping
+            ``total``, ``data`` and ``knowledge`` at the points of ``np.meshgrid(x, y)``, flat or
+            in that shape.
+        points : array-like of shape (n_rows, 2), default=None
+            Rows to draw as dots.
+        point_classes : array-like of shape (n_rows,), default=None
+            To colour them by.
+        axis_labels : two str, default=None
+        units : str, default=""
+            The colour bar's label.
+        ax, **style
+            For `plot`.
+        """
+        x, y = as_vector(x, "x"), as_vector(y, "y")
+        surfaces = {
+            part: as_numbers(np.ravel(uncertainty[part]), part, (y.size * x.size,)).reshape(
+                y.size, -1
+            )
+            for part in _TITLES
+        }
+        return cls(
+            x=x,
+            y=y,
+            uncertainty=surfaces,
+            points=None if points is None else np.asarray(points, np.float64),
+            point_classes=point_classes,
+            axis_labels=axis_labels,
+            units=units,
+        ).plot(ax, **style)
+
+    def plot(self, ax: Any = None, **style: Any) -> Self:
+        """Draw on three axes or a new figure, passing ``style`` to matplotlib's ``pcolormesh``."""
+        panels = self._panels(ax, len(_TITLES), size=(3.9, 3.7))
+        values = np.array(list(self.uncertainty.values()))
+        limits = {} if "norm" in style else {"vmin": min(values.min(), 0), "vmax": values.max()}
+        style = with_defaults(style, {"cmap": "magma", "rasterized": True} | limits)
+        self.surfaces_ = []
+        for panel, (part, title) in zip(panels, _TITLES.items(), strict=True):
+            self.surfaces_.append(panel.pcolormesh(self.x, self.y, self.uncertainty[part], **style))
+            panel.set_title(title, fontsize="medium")
+            if self.points is not None:
+                self._draw_dots(panel, self.points)
+            if self.axis_labels is not None:
+                panel.set_xlabel(as_text(self.axis_labels[0]))
+                panels[0].set_ylabel(as_text(self.axis_labels[1]))
+        self.figure_.colorbar(self.surfaces_[0], ax=panels, label=as_text(self.units), pad=0.015)
+        return self
+
+    def _draw_dots(self, panel: Any, points: Floats) -> None:
+        shown, codes = sample_of_dots(len(points)), np.zeros(len(points), np.intp)
+        if self.point_classes is not None:
+            labels, classes = as_labels(self.point_classes, "The points' classes")
+            if len(labels) != len(points):
+                raise ValueError(f"There are {len(points)} points, and {len(labels)} classes.")
+            codes = np.searchsorted(classes, labels)
+        colours = _DOT_COLOURS[codes[shown] % len(_DOT_COLOURS)]
+        panel.scatter(*points[shown].T, s=4, c=colours, linewidths=0, alpha=0.75)

@@ -1,0 +1,110 @@
+"""The rejection curve, between an oracle's and a random one."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from skprior.metrics._answers import Answers, Settings
+from skprior.metrics._arrays import Floats
+from skprior.metrics._ranking import Ranking
+from skprior.metrics._rejection import Rejection, RejectionMetric
+from skprior.plotting._canvas import Display, draw_reference, with_defaults, with_figure
+
+_AXIS_LABELS = {"error_rate": "error rate", "squared_error": "mean squared error", "auroc": "AUROC"}
+Curve = tuple[Floats, Floats]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RejectionCurveDisplay(Display):
+    """How errors fall as the least certain rows go to a person: `~skprior.metrics.rejection_curve`.
+
+    Attributes
+    ----------
+    curve, oracle, random : tuple of two ndarrays
+        The share of rows rejected, and the metric.
+    ratio : float
+        `~skprior.metrics.rejection_ratio`.
+    metric, name
+        As given.
+    line_, ax_, figure_
+        matplotlib's objects.
+    """
+
+    curve: Curve
+    oracle: Curve
+    random: Curve
+    ratio: float
+    metric: RejectionMetric
+    name: Any = None
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike,
+        *,
+        metric: RejectionMetric | None = None,
+        uncertainty: Ranking = "auto",
+        sample_weight: ArrayLike | None = None,
+        name: Any = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Self:
+        """Draw it for a fitted skprior estimator, on rows that it was not fitted on.
+
+        ``metric`` is by default the error rate or the squared error; ``"auroc"`` is for two
+        classes. ``uncertainty`` ranks the rows as in `skprior.Deferrer`. The other parameters are
+        those of `from_predictions`.
+        """
+        answers = Answers(estimator, X, y, Settings(uncertainty))
+        allowed: list[RejectionMetric] = ["squared_error"]
+        if answers.classes is not None:
+            allowed = ["error_rate", "auroc"] if len(answers.classes) == 2 else ["error_rate"]
+        if (metric := metric or allowed[0]) not in allowed:
+            raise ValueError(f"For this estimator, metric must be among {allowed}; got {metric!r}.")
+        judged = ["is_positive", "positive_proba"] if metric == "auroc" else ["y", "predicted"]
+        y_true, y_pred, scores = answers.columns([*judged, "ranking"]).values()
+        options = {"sample_weight": sample_weight, "name": name, "ax": ax} | style
+        return cls.from_predictions(y_true, y_pred, scores, metric=metric, **options)
+
+    @classmethod
+    def from_predictions(
+        cls,
+        y_true: ArrayLike,
+        y_pred: ArrayLike,
+        uncertainty: ArrayLike,
+        *,
+        metric: RejectionMetric = "error_rate",
+        pos_label: Any = None,
+        sample_weight: ArrayLike | None = None,
+        name: Any = None,
+        ax: Any = None,
+        **style: Any,
+    ) -> Self:
+        """Draw it from the arguments of `~skprior.metrics.rejection_curve`.
+
+        ``name`` goes in the legend. ``ax`` and ``style`` go to `plot`.
+        """
+        rejection = Rejection(y_true, y_pred, uncertainty, metric, pos_label, sample_weight)
+        return cls(
+            curve=rejection.curve()[:2],
+            oracle=rejection.oracle_curve(),
+            random=rejection.random_curve(),
+            ratio=rejection.ratio(),
+            metric=metric,
+            name=name,
+        ).plot(ax, **style)
+
+    def plot(self, ax: Any = None, **style: Any) -> Self:
+        """Draw on ``ax`` or a new figure, passing ``style`` to matplotlib's ``plot``."""
+        ax = self._axes(ax)
+        label = with_figure(self.name, "rejection ratio", self.ratio)
+        (self.line_,) = ax.plot(*self.curve, **with_defaults(style, {"label": label, "zorder": 3}))
+        faint = {"color": self.line_.get_color(), "alpha": 0.6}
+        draw_reference(ax, *self.oracle, "oracle", linestyle=":", **faint)
+        draw_reference(ax, *self.random, "random", linestyle="--", **faint)
+        ax.set(xlabel="share of rows left to a person", ylabel=_AXIS_LABELS[self.metric])
+        ax.legend(loc="lower right" if self.metric == "auroc" else "upper right")
+        return self
