@@ -24,7 +24,7 @@ from skprior.distributions.formulas import gaussian
 
 _MOST_TARGETS_FOR_INFORMATION = 100
 # Measures that compare every pair of components work through the rows in blocks of this size.
-_BLOCK_ELEMENTS = 2**19
+_BLOCK_ELEMENTS = 2**18
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -158,10 +158,12 @@ class GaussianEnsemble(RegressionDistribution):
         whitener = None
         if self.correlation is not None:
             whitener = torch.linalg.cholesky(as_tensor(self.correlation)).inverse()
-        log_weight, loc, scale = (values.unsqueeze(1) for values in self._by_member())
-        members = gaussian.mixture_log_density(y.unsqueeze(2), log_weight, loc, scale, whitener)
+        # In memory the many points come last, so that sums over the short axes are vectorised.
+        y = y.mT.contiguous().mT
+        log_weight, loc, scale = (values.unsqueeze(3) for values in self._by_member())
+        components = log_weight + gaussian.log_density(y[:, None, None], loc, scale, whitener)
         prior = gaussian.log_density(y, as_tensor(self.target_mean), self._prior_scale(PRIOR_STD))
-        return torch.cat([members, prior.unsqueeze(2)], 2)
+        return torch.cat([components.logsumexp(2), prior.unsqueeze(1)], 1).mT
 
     def _source_weights(self) -> Tensor:
         return self._with_prior_weight(torch.ones(self.loc.shape[:2], dtype=torch.float64))
@@ -260,7 +262,7 @@ class GaussianEnsemble(RegressionDistribution):
             log_density = (self if measure == "entropy" else known)._source_log_densities(y)
         source_weight = self._source_weights().unsqueeze(1)
         if measure == "entropy":
-            pooled = (log_density + source_weight.log()).logsumexp(2)
+            pooled = (log_density + source_weight.log()).mT.logsumexp(1)
         else:  # the log density under an independent draw, which is not that at the draws' mean
             log_density -= (share / (1 - share)).sum(2, keepdim=True) / 2
             centre, spread = as_tensor(self.target_mean), self._prior_scale(PRIOR_MEAN_SPREAD)

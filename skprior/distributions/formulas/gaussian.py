@@ -13,9 +13,10 @@ def log_density(y: Tensor, loc: Tensor, scale: Tensor, whitener: Tensor | None =
     residual = (y - loc) / scale
     constant: float | Tensor = -loc.shape[-1] * LOG_2PI / 2
     if whitener is not None:
-        residual = residual @ whitener.T
+        residual = (whitener @ residual.mT).mT
         constant = constant + whitener.diagonal().log().sum()
-    return constant - torch.addcmul(scale.log(), residual, residual, value=0.5).sum(-1)
+    terms = torch.addcmul(scale.log(), residual, residual, value=0.5)
+    return constant - (terms.squeeze(-1) if terms.shape[-1] == 1 else terms.sum(-1))
 
 
 def expected_log_density(mean: Tensor, std: Tensor, loc: Tensor, scale: Tensor) -> Tensor:
