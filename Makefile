@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 
 DATA ?= $(or $(SKPRIOR_DATA),build/data)
 
-.PHONY: demo test test-all lint bench bench-quick bench-methods bench-gpu
+.PHONY: demo test test-all lint bench bench-quick bench-methods bench-decisions bench-gpu
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -30,10 +30,13 @@ bench-quick: $(INSTALLED)
 bench-methods: $(INSTALLED)
 	$(BIN)/python -m benchmarks --data "$(DATA)" --methods
 
+bench-decisions: $(INSTALLED)
+	$(BIN)/python -m benchmarks --data "$(DATA)" --decisions
+
 bench-gpu: $(INSTALLED)
 	$(BIN)/python -m benchmarks.gpu
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[test,lint]"
+	$(BIN)/python -m pip install --no-compile --constraint constraints.txt --editable ".[test,lint]"
 	touch $@

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks import methods, plans, quality, speed
+from benchmarks import decisions, methods, plans, quality, speed
 from benchmarks.journal import Figures, Journal, Trial, describe_machine
 from benchmarks.methods_report import markdown_tables
 from benchmarks.report import markdown_table
@@ -21,7 +21,7 @@ def run(trials: list[Trial], tables: Tables, journal: Journal) -> dict[Trial, Fi
         if trial in journal:
             continue
         print(f"[{count}/{len(trials)}] {trial}", file=sys.stderr)
-        on_tables = getattr(quality, trial.kind, None) or getattr(methods, trial.kind, None)
+        on_tables = (vars(decisions) | vars(methods) | vars(quality)).get(trial.kind)
         measure = partial(on_tables, tables) if on_tables else getattr(speed, trial.kind)
         try:
             journal[trial] = measure(*trial.arguments)
@@ -35,6 +35,7 @@ def main() -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--quick", action="store_true", help="small tables only: a few minutes")
     mode.add_argument("--methods", action="store_true", help="our methods against one another")
+    mode.add_argument("--decisions", action="store_true", help="the Deferrer and the metrics")
     parser.add_argument(
         "--data", type=Path, default="build/data", help="folder of tables (default: %(default)s)"
     )
@@ -46,11 +47,16 @@ def main() -> None:
     )
     options = parser.parse_args()
 
-    trials = plans.QUICK if options.quick else plans.METHODS if options.methods else plans.FULL
+    modes = {"quick": plans.QUICK, "methods": plans.METHODS, "decisions": plans.DECISIONS}
+    trials = next((plan for name, plan in modes.items() if getattr(options, name)), plans.FULL)
     with threadpool_limits(torch.get_num_threads()):
         results = run(trials, Tables(options.data), Journal(options.journal, options.data))
     print(f"{len(results)} of {len(trials)} trials, on {describe_machine()}.\n")
-    print(markdown_tables(results) if options.methods else markdown_table(results))
+    print(
+        markdown_tables(results)
+        if options.methods or options.decisions
+        else markdown_table(results)
+    )
 
 
 if __name__ == "__main__":

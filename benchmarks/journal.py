@@ -15,11 +15,11 @@ import skprior
 # For each model, its value of each measure.
 Figures = dict[str, dict[str, float]]
 
-_PACKAGES = ["torch", "scikit-learn", "skorch", "gpytorch", "ngboost", "catboost"]
+_PACKAGES = ["torch", "scikit-learn", "skorch", "gpytorch", "ngboost", "catboost", "mapie"]
 
 
 class Trial(NamedTuple):
-    """A function of `quality`, `methods` or `speed`, by name, and its arguments."""
+    """A function of `quality`, `methods`, `decisions` or `speed`, by name, and its arguments."""
 
     kind: str
     arguments: tuple[str | int, ...]
@@ -63,5 +63,5 @@ class Journal:
 
 
 def _measuring_code() -> list[Path]:
-    names = ["tables", "peers", "quality", "methods", "speed", "same_work", "timing"]
+    names = ["tables", "peers", "quality", "methods", "decisions", "speed", "same_work", "timing"]
     return [Path(__file__).with_name(f"{name}.py") for name in names]

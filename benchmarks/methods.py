@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import log_loss
 
 import skprior
 from benchmarks import peers
@@ -14,6 +14,7 @@ from benchmarks.journal import Figures
 from benchmarks.quality import judge_densities, our_classifiers, our_regressors, timed_fit
 from benchmarks.tables import Split, Tables
 from benchmarks.timing import best_times, in_new_process, peak_bytes
+from skprior.metrics import outlier_detection
 
 _PREDICTED_ROWS = 20_000
 
@@ -109,10 +110,9 @@ def _fit_and_time(models: dict[str, Any], student_class: Any, split: Split) -> F
 
 def _judge_classes(model: Any, split: Split, X_new: NDArray) -> dict[str, float]:
     scores = [model.predict_uncertainty(X).knowledge for X in (split.X_test, X_new)]
-    is_new = np.repeat([0, 1], list(map(len, scores)))
     return {
         "log loss": log_loss(split.y_test, model.predict_proba(split.X_test)),
-        "AUROC": roc_auc_score(is_new, np.concatenate(scores)),
+        "AUROC": outlier_detection(*scores).auroc,
     }
 
 

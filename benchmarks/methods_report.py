@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from statistics import geometric_mean, mean, median
 
+from benchmarks import decisions_report
 from benchmarks.journal import Figures, Trial
 from benchmarks.rows import Cases, Row, Target, average_splits, each, markdown, over, pick, relative
 
@@ -10,7 +11,7 @@ from benchmarks.rows import Cases, Row, Target, average_splits, each, markdown, 
 def markdown_tables(results: dict[Trial, Figures]) -> str:
     """A table for each kind of trial that has results."""
     tables = []
-    for kind, (title, make_rows) in _SECTIONS.items():
+    for kind, (title, make_rows) in (_SECTIONS | decisions_report.SECTIONS).items():
         if cases := average_splits(results, kind):
             rows = list(make_rows(cases))
             models = list(rows[0].values)

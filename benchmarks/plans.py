@@ -1,5 +1,6 @@
 """Which trials each mode runs."""
 
+from benchmarks.decisions import PROMISES
 from benchmarks.journal import Trial
 
 # With how many of their published splits.
@@ -84,4 +85,11 @@ METHODS = [
     *_by_split("regressors", _FEW_SPLITS),
     *(Trial("gaussian_process", case) for case in GAUSSIAN_PROCESS),
     Trial("gaussian_process_memory", ("protein",)),
+]
+
+# With how many rows to calibrate on.
+DECISIONS = [
+    Trial("metric_times", (1_000_000,)),
+    *(Trial("max_risk", (task, n_rows)) for task in PROMISES for n_rows in (300, 1500)),
+    *(Trial("rate", (name, 300)) for name in ("adult", "letter", "protein")),
 ]

@@ -12,6 +12,7 @@ import skprior
 from benchmarks import peers
 from benchmarks.journal import Figures
 from benchmarks.tables import Split, Tables
+from skprior.metrics import interval_coverage
 
 
 def our_regressors() -> dict[str, Any]:
@@ -110,11 +111,11 @@ def timed_fit(model: Any, split: Split, **arguments: Any) -> float:
 
 def judge_densities(model: Any, split: Split) -> dict[str, float]:
     distribution, y = model.predict_distribution(split.X_test), split.y_test
-    log_density, (low, high) = distribution.logpdf(y), distribution.interval(0.9).T
+    log_density = distribution.logpdf(y)
     return {
         "NLL": -log_density.mean(),
         "CRPS": distribution.crps(y).mean(),
-        "coverage": np.mean((low <= y) & (y <= high)),
+        "coverage": interval_coverage(y, distribution.interval(0.9)),
         "RMSE": root_mean_squared_error(y, distribution.mean),
         "peak": np.exp(log_density.max()) * _grid_step(split.y_train),
     }

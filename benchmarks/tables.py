@@ -36,6 +36,11 @@ class Split(NamedTuple):
     y_train: NDArray
     y_test: NDArray
 
+    def joined(self) -> tuple[NDArray | pd.DataFrame, NDArray]:
+        """X and y, of all the rows."""
+        join = pd.concat if isinstance(self.X_train, pd.DataFrame) else np.concatenate
+        return join([self.X_train, self.X_test]), np.concatenate([self.y_train, self.y_test])
+
 
 class MissingTable(Exception):
     """The table is neither in the folder nor to be had from OpenML."""

@@ -9,10 +9,11 @@ import sys
 import numpy as np
 from matplotlib.figure import Figure, SubFigure
 from sklearn.datasets import load_diabetes, load_digits
-from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 
 from skprior import DeepEnsembleClassifier, DeepEnsembleRegressor
+from skprior.metrics import interval_coverage
+from skprior.plotting import UncertaintyHistogramDisplay
 
 WITHHELD = 4
 N_SHOWN = 8
@@ -27,9 +28,19 @@ def digits(panel: SubFigure) -> None:
     is_new = y_test == WITHHELD
     predicted, u = model.predict(X_test), model.predict_uncertainty(X_test)
     least_familiar = np.argsort(-u.knowledge)[:N_SHOWN]
+    histogram, gallery = panel.subplots(2, height_ratios=[4, 1])
+    display = UncertaintyHistogramDisplay.from_predictions(
+        u.knowledge[~is_new],
+        u.knowledge[is_new],
+        names=("digits seen in training", f"the withheld {WITHHELD}"),
+        axis_label="knowledge uncertainty (nats)",
+        ax=histogram,
+    )
+    histogram.set_title("Digits")
+
     print(f"Digits, trained without any {WITHHELD}")
     print(f"  accuracy on the other digits: {np.mean((predicted == y_test)[~is_new]):.1%}")
-    print(f"  AUROC for detecting the {WITHHELD}s:   {roc_auc_score(is_new, u.knowledge):.3f}")
+    print(f"  AUROC for detecting the {WITHHELD}s:   {display.auroc:.3f}")
     print("  least familiar test rows:\n     row  digit  predicted   data  knowledge")
     for row in least_familiar:
         print(
@@ -37,13 +48,6 @@ def digits(panel: SubFigure) -> None:
             f"{u.data[row]:6.2f} {u.knowledge[row]:10.2f}"
         )
 
-    histogram, gallery = panel.subplots(2, height_ratios=[4, 1])
-    bins = np.linspace(0, u.knowledge.max(), 40)
-    histogram.hist(u.knowledge[~is_new], bins, label="digits seen in training")
-    histogram.hist(u.knowledge[is_new], bins, label=f"the withheld {WITHHELD}", alpha=0.8)
-    histogram.set(title="Digits", xlabel="knowledge uncertainty (nats)", ylabel="test rows")
-    histogram.set_yscale("log")
-    histogram.legend()
     gallery.imshow(np.hstack(X_test[least_familiar].reshape(-1, 8, 8)), cmap="gray_r")
     gallery.set(title="Least familiar", xticks=[], yticks=[])
 
@@ -54,15 +58,15 @@ def diabetes(panel: SubFigure) -> None:
     )
     model = DeepEnsembleRegressor(random_state=0).fit(X_train, y_train)
 
-    mean, (low, high) = model.predict(X_test), model.predict_interval(X_test, 0.9).T
-    is_covered = (low <= y_test) & (y_test <= high)
+    mean, intervals = model.predict(X_test), model.predict_interval(X_test, 0.9)
+    coverage = interval_coverage(y_test, intervals)
     print("\nDiabetes")
     print(f"  R squared:                    {model.score(X_test, y_test):.2f}")
-    print(f"  coverage of the 90% interval: {is_covered.mean():.1%} of {len(y_test)} rows")
+    print(f"  coverage of the 90% interval: {coverage:.1%} of {len(y_test)} rows")
 
     order, axes = np.argsort(mean), panel.subplots()
     rank = np.arange(len(order))
-    axes.vlines(rank, low[order], high[order], color="lightsteelblue", label="90% interval")
+    axes.vlines(rank, *intervals[order].T, color="lightsteelblue", label="90% interval")
     axes.plot(rank, mean[order], label="prediction")
     axes.plot(rank, y_test[order], ".", color="black", label="outcome")
     axes.set(title="Diabetes", xlabel="test rows, by prediction", ylabel="progress after a year")

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from benchmarks import methods, plans, quality, speed, tables
+from benchmarks import decisions, methods, plans, quality, speed, tables
 from benchmarks.__main__ import run
 from benchmarks.journal import Journal, Trial
 from benchmarks.methods_report import markdown_tables
@@ -101,6 +101,30 @@ def test_the_speed_trials_report_on_every_model(folder, journal, monkeypatch):
     for model in ("skorch loop", "MLPRegressor loop", "NGBoost", "CatBoost classifier"):
         assert f"{model} " in table
     assert "30 to 300 rows" in table
+
+
+@pytest.mark.usefixtures("small_models")
+def test_only_the_rule_with_no_guarantee_often_breaks_its_promise(folder, journal, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(5000, 2))
+    np.savez(folder / "classification/blurred", X=X[:, :1], y=(3 * X[:, 0] > X[:, 1]).astype(int))
+    misses = {"max_risk": 0.05, "risk": "miss_rate", "pos_label": 1}
+    promises = {"blurred": {"max_risk": 0.04}, "blurred misses": misses}
+    monkeypatch.setattr(decisions, "PROMISES", promises)
+    monkeypatch.setattr(decisions, "N_REPEATS", 25)
+    monkeypatch.setattr(decisions, "our_classifiers", quality.our_classifiers)
+    trials = [
+        *(Trial("max_risk", (task, 600)) for task in promises),
+        Trial("rate", ("blurred", 600)),
+        Trial("metric_times", (100,)),
+    ]
+    results = run(trials, Tables(folder), journal)
+    *risks, rate, _ = results.values()
+
+    for figures in risks:
+        assert figures.pop("no guarantee")["broken"] > 0.3
+        assert all(own["broken"] < 0.25 and 0.5 < own["kept"] < 0.95 for own in figures.values())
+    assert rate["auto"]["mean"] == pytest.approx(0.1, abs=0.02)
+    assert markdown_tables(results).count("###") == 3
 
 
 @pytest.mark.usefixtures("small_models")
