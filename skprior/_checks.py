@@ -59,9 +59,11 @@ def check_seed(random_state: Any) -> None:
 
 def count_rows(X: Any) -> int:
     """Of anything that an estimator or a pipeline takes. A sparse matrix has no ``len``."""
-    if hasattr(X, "shape"):
+    if getattr(X, "shape", None):
         return X.shape[0]
-    return len(X if isinstance(X, Sized) else np.atleast_1d(np.asarray(X)))
+    if not isinstance(X, Sized) and not hasattr(X, "__array__"):
+        raise TypeError(f"X must be an array, a list or a frame that is not lazy; got {type(X)}.")
+    return len(X if isinstance(X, Sized) else np.asarray(X))
 
 
 def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:

@@ -43,7 +43,7 @@ def predict_distribution(estimator: Any, X: Any) -> Any:
     >>> predict_distribution(model, X[:5]).interval(0.9).shape
     (5, 2)
     """
-    estimator, X = _unwrap(estimator, X)
+    estimator, X = unwrap(estimator, X)
     if isinstance(estimator, TransformedTargetRegressor):
         inner = predict_distribution(estimator.regressor_, X)
         return _to_original_units(estimator, inner)(inner)
@@ -68,7 +68,7 @@ def predict_uncertainty(estimator: Any, X: Any, measure: Measure | None = None) 
     sklearn.utils.Bunch
         Arrays ``total``, ``data`` and ``knowledge``.
     """
-    estimator, X = _unwrap(estimator, X)
+    estimator, X = unwrap(estimator, X)
     if isinstance(estimator, TransformedTargetRegressor):
         return predict_distribution(estimator, X).uncertainty(measure)
     return estimator.predict_uncertainty(X, measure)
@@ -76,7 +76,7 @@ def predict_uncertainty(estimator: Any, X: Any, measure: Measure | None = None) 
 
 def distributions_by_block(estimator: Any, X: Any) -> Iterator[Any]:
     """`predict_distribution` for a few consecutive rows at a time, which bounds its memory."""
-    estimator, X = _unwrap(estimator, X)
+    estimator, X = unwrap(estimator, X)
     if not isinstance(estimator, TransformedTargetRegressor):
         return estimator._distributions_by_block(X)[1]
     blocks = distributions_by_block(estimator.regressor_, X)
@@ -84,18 +84,18 @@ def distributions_by_block(estimator: Any, X: Any) -> Iterator[Any]:
     return map(_to_original_units(estimator, first), chain([first], blocks))
 
 
-def _unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:
+def unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:
     """The innermost estimator or the outermost target transformer, and X as it reaches that."""
     check_is_fitted(estimator)
     if isinstance(estimator, FrozenEstimator):
-        return _unwrap(estimator.estimator, X)
+        return unwrap(estimator.estimator, X)
     if isinstance(estimator, Pipeline):
         for _, step in estimator.steps[:-1]:
             if hasattr(step, "transform"):  # unlike "passthrough", or a resampler
                 X = step.transform(X)
-        return _unwrap(estimator[-1], X)
+        return unwrap(estimator[-1], X)
     if hasattr(estimator, "best_estimator_"):
-        return _unwrap(estimator.best_estimator_, X)
+        return unwrap(estimator.best_estimator_, X)
     if isinstance(estimator, TransformedTargetRegressor):
         return estimator, X
     if hasattr(estimator, "predict_distribution"):

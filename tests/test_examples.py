@@ -61,7 +61,7 @@ def test_the_review_queue_holds_the_mistyped_rows_and_the_errors(run):
 
 @pytest.mark.usefixtures("small_models")
 def test_active_learning_improves_with_labels(run, tmp_path):
-    report = run("active_learning.py", tmp_path / "plot.png", "--rounds", 4, "--repeats", 1)
+    report = run("active_learning.py", tmp_path / "plot.png", "--rounds", 7, "--repeats", 1)
     curves = [re.findall(r"([\d.]+)%", line) for line in report.splitlines()[1:]]
     assert len(curves) == 3
     assert all(float(curve[-1]) < float(curve[0]) for curve in curves)

@@ -79,6 +79,12 @@ class TestRejection:
         for line in display.ax_.lines:
             assert_allclose(line.get_ydata()[[0, -1]], [start, 1])
 
+    def test_constant_uncertainty_follows_the_random_parabola(self):
+        display = RejectionCurveDisplay.from_predictions([0, 1], [1, 0], [1, 1], metric="auroc")
+        rejected, auroc = display.line_.get_data()
+        assert len(rejected) > 100
+        assert_allclose(auroc, 1 - (1 - rejected) ** 2)
+
     def test_models_share_the_users_axes(self):
         ax = Figure().add_subplot()
         for name in ("first", AWKWARD):
@@ -98,7 +104,7 @@ class TestCalibration:
         observed, predicted, _ = metrics.class_calibration_curve(
             y, model.predict_proba(X), n_bins=5
         )
-        assert_allclose(display.line_.get_data(), [predicted, observed])
+        assert_allclose(display.lines_[0].get_data(), [predicted, observed])
         assert len(legend(display)) == 2
         default = CalibrationCurveDisplay.from_estimator(model, X, y)
         assert default.error == pytest.approx(-metrics.calibration_scorer(model, X, y))
@@ -106,8 +112,20 @@ class TestCalibration:
     def test_of_intervals(self):
         (X, y), model = CURVE, regressor()
         display = CalibrationCurveDisplay.from_estimator(model, X, y)
-        for level, observed in display.line_.get_xydata():
+        for level, observed in display.lines_[0].get_xydata():
             assert observed == metrics.interval_coverage(y, model.predict_interval(X, level))
+
+
+def test_each_target_has_its_own_calibration_line():
+    display = CalibrationCurveDisplay.from_predictions(y_cdf=[[0.5, 1]], confidence_levels=[0.5])
+    assert [line.get_ydata()[0] for line in display.lines_] == [1, 0]
+
+
+def test_a_regressors_map_keeps_the_noise_visible_beside_the_prior():
+    X = PLANE[0]
+    model = GPRegressor().fit(X, 5 * X[:, 0] + np.random.default_rng(0).normal(0, 3, len(X)))
+    display = UncertaintyMapDisplay.from_estimator(model, X, grid_resolution=15, margin=2)
+    assert display.surfaces_[1].norm(9.0) > 0.2
 
 
 @pytest.mark.parametrize("library", [pd, pl])
@@ -154,11 +172,15 @@ class TestSimplex:
             Dirichlet([[10, 400, 30, 300, 60]]), class_names="abcde"
         )
         panel = display.ax_[0]
-        assert [text.get_text() for text in panel.texts[:3]] == ["b", "d", "the others"]
+        assert [text.get_text() for text in panel.texts[:3]] == ["b", "d", "the other 3"]
         mean = [3 / 8 + 1 / 16, 0.75**0.5 / 8]
         assert_allclose(panel.lines[0].get_xydata()[0], mean)
         densest = panel.collections[0].get_paths()[-1].vertices
         assert_allclose(densest.mean(axis=0), mean, atol=0.02)
+
+    def test_a_flat_dirichlet_is_filled(self):
+        surface = SimplexDisplay.from_predictions(Dirichlet([[1, 1, 1]])).ax_[0].collections[0]
+        assert len(surface.get_paths()[-1].vertices)
 
     @pytest.mark.parametrize("cls", [DirichletPriorNetworkClassifier, DeepEnsembleClassifier])
     def test_each_row_gets_a_panel(self, cls):
@@ -169,6 +191,11 @@ class TestSimplex:
 
 
 class TestHistogram:
+    def test_one_wild_value_does_not_squeeze_the_rest(self):
+        familiar = np.linspace(1, 2, 200)
+        display = UncertaintyHistogramDisplay.from_predictions(familiar, [*familiar + 2, 1e9])
+        assert not (display.shares[0] * display.shares[1]).any()
+
     def test_of_an_estimator(self):
         X, model = PLANE[0], classifier()
         display = UncertaintyHistogramDisplay.from_estimator(model, X, 3 * X, names=("a", AWKWARD))
@@ -195,6 +222,12 @@ class TestHistogram:
             "ax must be 3 axes",
         ),
         (lambda: UncertaintyBandDisplay.from_estimator(regressor(), *CURVE, target=1), "target"),
+        (
+            lambda: UncertaintyMapDisplay.from_predictions(
+                [0, 1], [0, 1, 2], {"total": np.ones((2, 3))}
+            ),
+            r"must have shape \(3, 2\)",
+        ),
         (lambda: SimplexDisplay.from_estimator(classifier(), PLANE[0]), "1 to 12 rows"),
         (lambda: SimplexDisplay.from_estimator(regressor(), [[0]]), "for classifiers"),
         (lambda: SimplexDisplay.from_predictions(Dirichlet([[1, 1]])), "at least 3 classes"),

@@ -56,14 +56,20 @@ class TransformedDistribution(RegressionDistribution):
     _mean = _covariance = _split_variance = _no_moments
 
     def _logpdf(self, y: Array) -> Array:
-        z = self.mapping.inward(y)
-        log_slope, (lowest, highest) = self.mapping.log_slope(z), self.mapping.outer_limits
-        if (has_none := np.isnan(log_slope) | (y <= lowest) | (y >= highest)).any():
+        log_density = self._logpdf_or_nan(y)
+        if (has_none := np.isnan(log_density)).any():
+            values = ", ".join(f"{own:g}" for own in y[has_none][0])
             raise ValueError(
-                f"y = {y[has_none][0]:g} has no finite density, because the target transform ends "
-                "or is flat there. Judge this model by CRPS, or use another transform."
+                f"y = {values} has no finite density, because the target transform ends or is "
+                "flat there. Judge this model by CRPS, or use another transform."
             )
-        return self.base._logpdf(z) - log_slope.sum(1)
+        return log_density
+
+    def _logpdf_or_nan(self, y: Array) -> Array:
+        z, (lowest, highest) = self.mapping.inward(y), self.mapping.outer_limits
+        log_slope = np.where((y <= lowest) | (y >= highest), np.nan, self.mapping.log_slope(z))
+        inner = getattr(self.base, "_logpdf_or_nan", self.base._logpdf)  # transforms can nest
+        return inner(z) - log_slope.sum(1)
 
     def _cdf(self, y: Array) -> Array:
         below = self.base._cdf(self.mapping.inward(y))

@@ -17,12 +17,14 @@ from skprior.estimators._input import check_groups, check_targets
 from skprior.preprocessing import Table, TableReader, checked, find_originals, join_groups
 
 Positions = NDArray[np.intp]
-# Others, such as X_ood, are passed whole, even if they have as many rows as X.
-_ROW_ARGUMENTS = ("sample_weight", "groups")
+# These are passed whole, even if they have as many rows as X.
+_OTHER_TABLES = ("X_ood", "X_val", "y_val", "X_unlabeled")
+# A row with more copies than each of these is a common input, which new rows will repeat too.
+_COMMON_SHARE, _COMMON_COPIES, _COMMON_TIMES_USUAL = 0.01, 10, 4
 
 
 @dataclass(frozen=True)
-class Rows:
+class FitRows:
     """The arguments of a meta-estimator's ``fit``.
 
     Attributes
@@ -67,20 +69,24 @@ class Rows:
     @cached_property
     def groups(self) -> NDArray:
         """A number for each row, shared with the rest of the user's group and with its copies."""
-        originals = np.arange(len(self.outcomes))
-        if (table := _read(self.X, self.is_table)) is not None:
-            identity = self.outcomes if self.class_codes is None else self.class_codes
-            originals[self.counted] = self.counted[
-                find_originals(table.only(self.counted), identity[self.counted])
-            ]
+        identity = self.outcomes if self.class_codes is None else self.class_codes
+        table = _read(self.X, self.is_table).only(self.counted)
+        first = find_originals(table, identity[self.counted])
+        copies = np.bincount(first)
+        usual = _COMMON_TIMES_USUAL * np.median(copies[copies > 0])
+        is_copy = copies[first] <= max(_COMMON_SHARE * len(first), _COMMON_COPIES, usual)
+        originals = np.arange(len(identity))
+        originals[self.counted[is_copy]] = self.counted[first[is_copy]]
         return join_groups(originals, self.group_hashes)
 
-    def split(self, fraction: float, rng: np.random.Generator) -> tuple[Positions, Positions]:
+    def split(
+        self, fraction: float, rng: np.random.Generator, trains_every_class: bool
+    ) -> tuple[Positions, Positions]:
         """The rows to train on, and those of a random ``fraction`` of the groups."""
         names, groups = np.unique(self.groups[self.counted], return_inverse=True)
         n_held = min(max(round(fraction * len(names)), 1), len(names) - 1)
         is_held = rng.permutation(len(names))[groups] < n_held
-        if self.class_codes is not None:  # the estimator has to meet every class
+        if trains_every_class and self.class_codes is not None:
             classes = self.class_codes[self.counted]
             for absent in np.setdiff1d(classes, classes[~is_held]):
                 is_held[groups == groups[np.argmax(classes == absent)]] = False
@@ -97,26 +103,26 @@ class Rows:
 
     def fit(self, estimator: Any, rows: Positions, arguments: dict[str, Any]) -> Any:
         """Fit it on these rows."""
-        own = {
-            name: _safe_indexing(indexable(value)[0], rows)
-            if name.endswith(_ROW_ARGUMENTS)
-            else value
-            for name, value in arguments.items()
-        }
+        own = dict(arguments)
+        for name, value in arguments.items():
+            is_array = isinstance(value, list | tuple) or hasattr(value, "__array__")
+            if is_array and not name.endswith(_OTHER_TABLES) and count_rows(value) == len(self.y):
+                own[name] = _safe_indexing(indexable(value)[0], rows)
         return estimator.fit(self.inputs(rows), _safe_indexing(self.y, rows), **own)
 
 
-def _read(X: Any, is_strict: bool) -> Table | None:
-    """X's cells. If they make no sense as a table, a pipeline's earlier steps may read them."""
-    frame = nw.from_native(X, pass_through=True)
-    names = list(map(str, frame.columns)) if isinstance(frame, nw.DataFrame) else None
+def _read(X: Any, is_table: bool) -> Table:
+    """X's cells. Those that only a pipeline's earlier steps can read are compared as text."""
+    if sparse.issparse(X):
+        return Table.of_numbers(X)
+    names = list(map(str, X.columns)) if nw.dependencies.is_into_dataframe(X) else None
+    if names is None:
+        X = np.asanyarray(X, dtype=object if isinstance(X, list) else None)
+        X = X.reshape(len(X), -1)
     try:
-        if names is None and not sparse.issparse(X):
-            X = np.asanyarray(X, dtype=object if isinstance(X, list) else None)
-            X = X.reshape(len(X), -1)
         table = checked(X)
         return TableReader.fit(table, names, finds_identifiers=True).read(table)
     except (TypeError, ValueError):
-        if is_strict:
+        if is_table:
             raise
-        return None
+    return Table(np.empty((len(X), 0)), np.frompyfunc(str, 1, 1)(np.asarray(X)))

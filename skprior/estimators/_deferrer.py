@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skprior._checks import check_choice, check_number, check_seed
 from skprior.distributions._regression import Seed
-from skprior.estimators._calibration_rows import Rows
+from skprior.estimators._calibration_rows import FitRows
 from skprior.estimators._nesting import argument_name, check_has_distributions
 from skprior.estimators._risks import Risk
 from skprior.estimators._thresholds import threshold_for_rate
@@ -30,7 +30,7 @@ class Deferrer(Storable, Wrapper):
 
     It answers for every row as ``estimator`` does, and `defer` marks the least certain. The
     threshold is set on rows that the estimator was not fitted on, and holds for new rows from the
-    same source.
+    same source. Put a pipeline or a search inside it, since those do not forward `defer`.
 
     Parameters
     ----------
@@ -68,9 +68,11 @@ class Deferrer(Storable, Wrapper):
     Attributes
     ----------
     estimator_ : estimator
-        Fitted on the rows that were not held out.
+        Fitted on the rows that were not held out. With ``max_risk`` they may lack a rare class.
     threshold_ : float
         Rows whose `defer_score` is above it are deferred. It is ``-inf`` if all are.
+    uncertainty_ : str or callable
+        The ranking that the threshold belongs to.
     deferred_share_ : float
         Of the calibration rows.
     reason_ : str or None
@@ -122,7 +124,8 @@ class Deferrer(Storable, Wrapper):
             left out.
         groups : array-like of shape (n_rows,), default=None
             Rows that belong together, as exact copies do. They are held out together, and as
-            evidence for ``max_risk`` a group counts once. The estimator is told of them too.
+            evidence for ``max_risk`` a group counts once at most. They also go to the estimator,
+            or to the splitter if that is a search.
         **fit_params
             For the estimator's ``fit``, such as ``X_ood``.
 
@@ -136,29 +139,29 @@ class Deferrer(Storable, Wrapper):
             raise ValueError("Deferrer requires y to be passed, but the target y is None.")
         if is_frozen and fit_params:
             raise TypeError(f"A frozen estimator is not fitted, so it cannot use {[*fit_params]}.")
-        rows = Rows.check(self, X, y, sample_weight, groups)
+        if groups is None:  # those meant for a pipeline's step bind the hold-out too
+            groups = next((v for name, v in fit_params.items() if name.endswith("__groups")), None)
+        rows = FitRows.check(self, X, y, sample_weight, groups)
         risk = None if self.max_risk is None else Risk.of(self, rows.outcomes)
+        rng = np.random.default_rng(self.random_state)
 
-        rng, estimator, held = (
-            np.random.default_rng(self.random_state),
-            self.estimator,
-            rows.counted,
-        )
+        estimator, held = self.estimator, rows.counted
         if not is_frozen:
-            trained, held = rows.split(self.calibration_fraction, rng)
+            # Rows of a class that training lacks are errors, and a risk has to count them.
+            trained, held = rows.split(self.calibration_fraction, rng, trains_every_class=not risk)
             arguments = self._arguments(fit_params, sample_weight=sample_weight, groups=groups)
             estimator = rows.fit(clone(estimator), trained, arguments)
         X_held = rows.inputs(held)
         scores = predict_ranking(estimator, X_held, self.uncertainty)
-        if self.rate is not None:
-            threshold = threshold_for_rate(scores, self.rate)
-        elif risk is not None:
+        if risk:
             outcomes, predicted = rows.outcomes[held], estimator.predict(X_held)
             threshold = risk.threshold(outcomes, predicted, scores, rows.groups[held], rng)
+        else:
+            threshold = threshold_for_rate(scores, cast(float, self.rate))
 
         if threshold.reason:
             warnings.warn(threshold.reason, stacklevel=2)
-        self.estimator_, self._ranking = estimator, self.uncertainty
+        self.estimator_, self.uncertainty_ = estimator, self.uncertainty
         self.threshold_, self.reason_ = threshold
         self.deferred_share_ = float(np.mean(scores > self.threshold_))
         return self
@@ -166,7 +169,7 @@ class Deferrer(Storable, Wrapper):
     def defer_score(self, X: Any) -> NDArray[np.float64]:
         """Each row's ``uncertainty``, of shape (n_rows,). Larger means less sure."""
         check_is_fitted(self)
-        return predict_ranking(self.estimator_, X, self._ranking)
+        return predict_ranking(self.estimator_, X, self.uncertainty_)
 
     def defer(self, X: Any) -> NDArray[np.bool_]:
         """True for each row that a person should decide, of shape (n_rows,)."""
@@ -196,9 +199,10 @@ class Deferrer(Storable, Wrapper):
         for name in (aim, "confidence_level", "calibration_fraction"):
             check_number(name, getattr(self, name), below=1)
         check_choice("risk", self.risk, ["error_rate", "miss_rate"])
-        if aim == "rate" and (self.risk, self.pos_label) != ("error_rate", None):
+        names_a_fault = self.pos_label is not None or self.tolerance is not None
+        if aim == "rate" and (names_a_fault or self.risk != "error_rate"):
             raise ValueError(
-                "risk and pos_label say what max_risk bounds, and rate has no use for them."
+                "risk, pos_label and tolerance are for max_risk; rate has no use for them."
             )
         check_ranking(self.uncertainty)
         check_seed(self.random_state)

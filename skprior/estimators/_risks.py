@@ -6,9 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
+from sklearn.frozen import FrozenEstimator
 
-from skprior.estimators._thresholds import Calibration, Promise, Threshold
-from skprior.metrics._arrays import as_numbers, as_vector, find_mistakes
+from skprior.estimators._promise import Evidence, Promise
+from skprior.estimators._thresholds import Threshold
+from skprior.metrics._arrays import as_numbers, as_vector, check_meets_classes, find_mistakes
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,12 @@ class Risk:
                 "risk='miss_rate' and pos_label, the class that must not be missed, go together; "
                 f"got risk={deferrer.risk!r} and pos_label={pos_label!r}."
             )
-        if pos_label is not None and pos_label not in (classes := np.unique(y).tolist()):
-            raise ValueError(f"pos_label={pos_label!r} is not among y's classes, {classes[:10]}.")
+        classes = np.unique(y).tolist()
+        if isinstance(deferrer.estimator, FrozenEstimator):
+            check_meets_classes(classes, known := deferrer.estimator.classes_.tolist(), "y")
+            classes = known
+        if pos_label is not None and (np.ndim(pos_label) or pos_label not in classes):
+            raise ValueError(f"pos_label={pos_label!r} is not among the classes, {classes[:10]}.")
         return cls(promise, pos_label, None)
 
     def threshold(
@@ -54,7 +60,7 @@ class Risk:
         else:
             misses = np.abs(as_numbers(y, "y", predicted.shape) - predicted).reshape(len(y), -1)
             is_fault = (misses > self.tolerance).any(axis=1)
-        rows = Calibration(scores, is_fault, groups)
+        rows = Evidence(scores, is_fault, groups)
         if self.pos_label is None:
             return self.promise.for_error_rate(rows, rng)
         return self.promise.for_miss_rate(rows, y == self.pos_label, rng)

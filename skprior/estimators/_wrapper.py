@@ -34,10 +34,14 @@ class Wrapper(MetaEstimatorMixin, UncertaintyEstimator):
     predict_quantiles = _only_if(is_regressor, UncertaintyRegressor.predict_quantiles)
     predict_interval = _only_if(is_regressor, UncertaintyRegressor.predict_interval)
 
-    def predict(self, X: ArrayLike, **options: Any) -> Any:
-        """The fitted estimator's prediction for every row, with options such as ``return_std``."""
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """The fitted estimator's prediction for every row; and a regressor's spread, if asked."""
         check_is_fitted(self)
-        return self.estimator_.predict(X, **options)
+        if not return_std:
+            return self.estimator_.predict(X)
+        if not is_regressor(self):
+            raise TypeError("return_std is for regressors; use predict_uncertainty.")
+        return tuple(self._answers(X, lambda rows: (rows.mean, rows.std)))
 
     def predict_distribution(self, X: ArrayLike) -> Any:
         """The fitted estimator's distribution for every row."""

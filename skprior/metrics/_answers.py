@@ -12,8 +12,8 @@ from sklearn.utils import Bunch
 
 from skprior._checks import check_number, count_rows
 from skprior.distributions import ClassDistribution, TransformedDistribution
-from skprior.inspection import distributions_by_block
-from skprior.metrics._arrays import Floats, as_labels, as_targets, check_comparable
+from skprior.inspection import distributions_by_block, unwrap
+from skprior.metrics._arrays import Floats, as_labels, as_targets, check_meets_classes
 from skprior.metrics._ranking import Ranking, check_ranking, rank
 
 # What a label that training never met costs: scikit-learn's log loss for a probability of zero.
@@ -24,13 +24,17 @@ Columns = dict[str, NDArray]
 
 @dataclass(frozen=True)
 class Settings:
-    """How rows are ranked, and which intervals are judged."""
+    """How rows are ranked, and which intervals are judged.
 
-    uncertainty: Ranking = "auto"
+    An ``uncertainty`` of None means a Deferrer's own, and else ``"auto"``.
+    """
+
+    uncertainty: Ranking | None = None
     confidence_level: float = 0.9
 
     def __post_init__(self) -> None:
-        check_ranking(self.uncertainty)
+        if self.uncertainty is not None:
+            check_ranking(self.uncertainty)
         check_number("confidence_level", self.confidence_level, below=1)
 
 
@@ -42,9 +46,14 @@ class Answers:
     """
 
     def __init__(self, estimator: Any, X: Any, y: ArrayLike | None, settings: Settings) -> None:
+        estimator, X = unwrap(estimator, X)
+        self.deferrer = estimator if hasattr(estimator, "defer") else None
+        self.confidence_level = settings.confidence_level
+        by_default: Ranking = estimator.uncertainty_ if self.deferrer else "auto"
+        self.uncertainty = settings.uncertainty or by_default
         distributions = distributions_by_block(estimator, X)
         first = next(distributions)
-        self._distributions, self._settings = chain([first], distributions), settings
+        self._distributions = chain([first], distributions)
         self.has_moments = not isinstance(first, TransformedDistribution)
         self.classes = estimator.classes_ if isinstance(first, ClassDistribution) else None
         self.y = None if y is None else self._read(y, first, count_rows(X))
@@ -57,13 +66,13 @@ class Answers:
     def _blocks(self, rows: NDArray[np.bool_] | None) -> Iterator["_Block"]:
         kind, start = _TargetBlock if self.classes is None else _ClassBlock, 0
         for distribution in self._distributions:
-            own = slice(start, start := start + len(distribution))
+            own = np.arange(start, start + len(distribution))
+            start += len(distribution)
+            if rows is not None and not rows[own].all():
+                distribution, own = distribution[rows[own]], own[rows[own]]
             y: Any = None if self.y is None else self.y[own]
-            if rows is None or rows[own].all():
-                yield kind(distribution, y, self._settings)
-            elif rows[own].any():
-                y = None if y is None else y[rows[own]]
-                yield kind(distribution[rows[own]], y, self._settings)
+            if len(own):
+                yield kind(distribution, y, self)
 
     def _read(self, y: ArrayLike, first: Any, n_rows: int) -> NDArray:
         """Targets as columns, or classes as positions, where an unknown class is -1."""
@@ -73,7 +82,7 @@ class Answers:
                 raise ValueError(f"y must have {first._n_outputs} targets; got {np.shape(y)}.")
         else:
             labels, present = as_labels(y, "y")
-            check_comparable([*present, *self.classes.tolist()], "y and the estimator's classes")
+            check_meets_classes(present, self.classes.tolist(), "y")
             position = dict.fromkeys(present, -1) | {c: n for n, c in enumerate(self.classes)}
             outcomes = np.fromiter(map(position.get, labels.tolist()), np.intp, len(labels))
         if len(outcomes) != n_rows:
@@ -98,11 +107,16 @@ def point_prediction(distribution: Any) -> Floats:
 class _Block:
     distribution: Any
     y: NDArray
-    settings: Settings
+    whole: Answers
 
     @property
     def ranking(self) -> Floats:
-        return rank(self.distribution, self.settings.uncertainty)
+        return rank(self.distribution, self.whole.uncertainty)
+
+    @property
+    def is_deferred(self) -> NDArray[np.bool_]:
+        deferrer: Any = self.whole.deferrer
+        return rank(self.distribution, deferrer.uncertainty_) > deferrer.threshold_
 
     @property
     def total_entropy(self) -> Floats:
@@ -165,10 +179,8 @@ class _TargetBlock(_Block):
 
     @property
     def nll_if_any(self) -> Floats:
-        try:
-            return self.nll
-        except ValueError:  # a target transform can leave an outcome with no density
-            return np.full(len(self.y), np.nan)
+        """NaN for an outcome that a target transform leaves with no density."""
+        return -self.distribution._logpdf_or_nan(self.y)
 
     @property
     def crps(self) -> Floats:
@@ -180,7 +192,7 @@ class _TargetBlock(_Block):
 
     @property
     def interval(self) -> Floats:
-        ends = self.distribution.interval(self.settings.confidence_level)
+        ends = self.distribution.interval(self.whole.confidence_level)
         return ends.reshape(len(ends), -1, 2)
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
-from skprior._checks import blaming, check_choice, check_weights
+from skprior._checks import check_choice, check_weights
 from skprior.preprocessing._cells import is_missing
 
 Floats = NDArray[np.float64]
@@ -19,8 +19,10 @@ def as_numbers(
     values: ArrayLike, name: str, shape: tuple[int, ...] | None = None, *, finite: bool = True
 ) -> Floats:
     """At least one row, with no NaN. Given a ``shape``, one column may stand for a vector."""
-    with blaming(name):
+    try:
         numbers = np.ma.filled(np.asanyarray(values, dtype=np.float64), np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be numbers, none of them missing: {error}.") from error
     if not numbers.ndim or not numbers.size:
         raise ValueError(f"{name} must be an array with at least one row; got {numbers.shape}.")
     if (is_bad := ~np.isfinite(numbers) if finite else np.isnan(numbers)).any():
@@ -77,6 +79,15 @@ def check_comparable(classes: list, name: str) -> None:
         )
 
 
+def check_meets_classes(labels: list, classes: list, name: str) -> None:
+    """Some labels may be new to a model. If all of several are, they are spelt another way."""
+    check_comparable(labels + classes, f"{name} and the model's classes")
+    if len(labels) > 1 and not {*labels} & {*classes}:
+        raise ValueError(
+            f"{name} has none of the model's classes, {classes[:5]}; got {labels[:5]}."
+        )
+
+
 def find_mistakes(y_true: ArrayLike, y_pred: ArrayLike) -> Mask:
     """True where the classes differ."""
     (true, known), (predicted, named) = as_labels(y_true, "y_true"), as_labels(y_pred, "y_pred")
@@ -101,10 +112,16 @@ def find_positives(y_true: ArrayLike, pos_label: Any) -> Mask:
     return labels == pos_label
 
 
-def spread_of(targets: Floats) -> Floats:
-    """What to divide by so that none of several targets dominates. One keeps its units."""
-    varies = (np.ptp(targets, axis=0) > 0) & (targets.shape[1] > 1)
-    return np.where(varies, targets.std(axis=0), 1.0)
+def spread_of(targets: Floats, weights: Floats) -> Floats:
+    """What to divide by so that none of several targets dominates. One keeps its units.
+
+    Where one of several is constant this is infinite, which leaves it out.
+    """
+    if targets.shape[1] == 1:
+        return np.ones(1)
+    offsets = targets - np.average(targets, axis=0, weights=weights)
+    std = np.sqrt(np.average(offsets**2, axis=0, weights=weights))
+    return np.where(np.ptp(targets, axis=0) > 0, std, np.inf)
 
 
 def mean_by_output(values: Floats, sample_weight: ArrayLike | None, multioutput: str) -> Any:

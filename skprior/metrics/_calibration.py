@@ -13,6 +13,7 @@ from skprior.metrics._arrays import (
     as_numbers,
     as_targets,
     as_vector,
+    check_meets_classes,
     check_probabilities,
     find_mistakes,
     find_positives,
@@ -44,8 +45,8 @@ def class_calibration_curve(
     labels : array-like of shape (n_classes,), default=None
         The class of each column. None means the classes of y_true, in order.
     pos_label : class, default=None
-        The class whose probability is judged. None means each row's likeliest class; or, for one
-        column, the greater of two classes.
+        The class whose probability is judged. None means the second of two classes, and else each
+        row's likeliest class.
     n_bins : int, default=10
     strategy : {"uniform", "quantile"}, default="uniform"
         Bins of equal width, or of equally many rows.
@@ -182,7 +183,9 @@ def _judged_events(
 ) -> tuple[Mask, Floats]:
     """For each row, whether the class to be judged came true, and its probability."""
     check_probabilities(proba := as_targets(y_proba, "y_proba"), "y_proba")
-    if proba.shape[1] == 1:
+    if proba.shape[1] == 1 and (labels is None or np.size(labels) > 1):
+        if pos_label is None and labels is not None:
+            pos_label = np.asarray(labels)[-1]
         is_positive = find_positives(y_true, pos_label)
         return is_positive, as_numbers(proba, "y_proba", is_positive.shape)
     classes = np.asarray(as_labels(y_true, "y_true")[1] if labels is None else labels)
@@ -191,6 +194,9 @@ def _judged_events(
             f"y_proba has {proba.shape[1]} columns, for {classes.size} classes. Give the class of "
             "each column as labels, such as the estimator's classes_."
         )
+    check_meets_classes(as_labels(y_true, "y_true")[1], classes.tolist(), "y_true")
+    if pos_label is None and len(classes) == 2:  # confidence alone would hide a bias toward one
+        pos_label = classes.tolist()[1]
     if pos_label is None:
         columns = proba.argmax(axis=1)
     elif pos_label in classes.tolist():

@@ -52,7 +52,9 @@ def misclassification_detection(
     {'auroc': 0.5, 'aupr': 0.5, 'fpr95': 0.5}
     """
     is_wrong = find_mistakes(y_true, y_pred)
-    return _detect_by_all(is_wrong, as_numbers(uncertainty, "uncertainty"), sample_weight)
+    return _detect_by_all(
+        is_wrong, as_numbers(uncertainty, "uncertainty", is_wrong.shape), sample_weight
+    )
 
 
 def outlier_detection(familiar: ArrayLike, unfamiliar: ArrayLike) -> Bunch:
@@ -179,8 +181,8 @@ def normalized_cross_entropy(
     >>> round(normalized_cross_entropy([False, True], [0.1, 0.9]), 3)
     0.848
     """
-    check_probabilities(proba := as_vector(y_proba, "y_proba"), "y_proba")
     is_positive = find_positives(y_true, pos_label)
+    check_probabilities(proba := as_numbers(y_proba, "y_proba", is_positive.shape), "y_proba")
     return detect(d2_log_loss_score, is_positive, proba.clip(max=1), sample_weight)
 
 
@@ -204,10 +206,10 @@ def detect(
     sample_weight: ArrayLike | None = None,
 ) -> float:
     """A measure that needs rows of both kinds."""
-    scores = as_numbers(y_score, "The scores", is_positive.shape)
+    scores = as_numbers(y_score, "y_score", is_positive.shape)
     weights = check_weights(sample_weight, len(scores))
     if not (weights[is_positive].any() and weights[~is_positive].any()):
-        return undefined("This measure", "the rows are all of one kind")
+        return undefined("Detection", "the rows are all of one kind")
     return float(measure(is_positive, scores, sample_weight=sample_weight))
 
 

@@ -18,9 +18,8 @@ class Faults(Protocol):
 
     weights: Floats
 
-    @property
-    def blame(self) -> Floats:
-        """The loss that each row has a part in, for a unit of its weight."""
+    def best_orders(self) -> list[tuple["Faults", Floats]]:
+        """Scores to reject by, of which the best is the oracle, each with the faults it removes."""
 
     def removed_by(self, steps: Steps) -> tuple[Floats, Floats]:
         """The loss that each step removes, and the part of it shared by two of the step's rows."""
@@ -30,10 +29,13 @@ class RowLosses:
     """A mean over rows, such as the error rate."""
 
     def __init__(self, losses: NDArray, weights: Floats) -> None:
-        self.blame, self.weights = losses.astype(np.float64), weights
+        self._losses, self.weights = losses.astype(np.float64), weights
+
+    def best_orders(self) -> list[tuple[Faults, Floats]]:
+        return [(self, self._losses)]
 
     def removed_by(self, steps: Steps) -> tuple[Floats, Floats]:
-        removed = np.bincount(steps, self.weights * self.blame) / self.weights.sum()
+        removed = np.bincount(steps, self.weights * self._losses) / self.weights.sum()
         return removed, np.zeros_like(removed)
 
 
@@ -47,10 +49,20 @@ class MisrankedPairs:
         self.weights, self._is_positive = weights, is_positive
         self._positive, self._negative = weights * is_positive, weights * ~is_positive
         self._rank = np.unique(y_score, return_inverse=True)[1]
-        self.blame = self._opponents_within(np.zeros_like(self._rank))
+        self._blame = self._opponents_within(np.zeros_like(self._rank))
+        self._all_pairs = self._positive.sum() * self._negative.sum()
+
+    def best_orders(self) -> list[tuple[Faults, Floats]]:
+        """The rows in the most misranked pairs go first: of both classes, or of either alone."""
+        orders: list[tuple[Faults, Floats]] = [(self, self._blame)]
+        for side in (self._is_positive, ~self._is_positive):
+            # Within one class no two rows share a pair, so their losses simply add up.
+            losses = self._blame * side * self.weights.sum() / self._all_pairs
+            orders += RowLosses(losses, self.weights).best_orders()
+        return orders
 
     def removed_by(self, steps: Steps) -> tuple[Floats, Floats]:
-        rows = np.flatnonzero(self.blame)
+        rows = np.flatnonzero(self._blame)
         rows = rows[np.argsort(-steps[rows])]
         pairs = _misranked_with_earlier(
             _fewest_ranks(self._rank[rows], self._is_positive[rows]),
@@ -58,8 +70,8 @@ class MisrankedPairs:
             self._negative[rows],
         )
         shared = np.bincount(steps, self._positive * self._opponents_within(steps))
-        all_pairs = self._positive.sum() * self._negative.sum()
-        return np.bincount(steps[rows], pairs, len(shared)) / all_pairs, shared / all_pairs
+        removed = np.bincount(steps[rows], pairs, len(shared))
+        return removed / self._all_pairs, shared / self._all_pairs
 
     def _opponents_within(self, steps: Steps) -> Floats:
         """For each row, the weight of the rows in its step that it is misranked against."""

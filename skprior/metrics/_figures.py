@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
-from skprior.metrics._answers import Answers, Columns, Settings
+from skprior.metrics._answers import Answers, Columns
 from skprior.metrics._arrays import Floats, undefined
 from skprior.metrics._calibration import class_calibration_error, interval_calibration_error
 from skprior.metrics._detection import (
@@ -103,6 +103,9 @@ def class_figures(is_binary: bool) -> dict[str, Figure]:
         return figures
     scored, by_auroc = ("is_positive", "positive_proba"), partial(rejection_ratio, metric="auroc")
     return figures | {
+        "calibration_error": Figure(
+            class_calibration_error, scored, "probability against frequency", LOWER
+        ),
         "auroc": Figure(partial(detect, roc_auc_score), scored, "of the probabilities", HIGHER),
         "equal_error_rate": Figure(equal_error_rate, scored, "where both errors match", LOWER),
         "normalized_cross_entropy": Figure(
@@ -112,13 +115,11 @@ def class_figures(is_binary: bool) -> dict[str, Figure]:
     }
 
 
-def target_figures(settings: Settings) -> dict[str, Figure]:
-    """How a regressor's answers fare against the outcomes."""
-    level, held = settings.confidence_level, ("y", "interval")
-    of_target, share = (
-        partial(Figure, per_target=True),
-        partial(Figure, per_target=True, share=True),
-    )
+def target_figures(level: float) -> dict[str, Figure]:
+    """How a regressor's answers fare against the outcomes, with intervals at ``level``."""
+    held = ("y", "interval")
+    of_target = partial(Figure, per_target=True)
+    share = partial(of_target, share=True)
     by_squares = partial(rejection_ratio, metric="squared_error")
     return {
         "rmse": of_target(root_mean_squared_error, ("y", "predicted"), "the error made", LOWER),
@@ -135,15 +136,15 @@ def target_figures(settings: Settings) -> dict[str, Figure]:
     }
 
 
-def outcome_figures(answers: Answers, settings: Settings) -> dict[str, Figure]:
+def outcome_figures(answers: Answers) -> dict[str, Figure]:
     """Those of the estimator's kind."""
     if answers.classes is None:
-        return target_figures(settings)
+        return target_figures(answers.confidence_level)
     return class_figures(is_binary=len(answers.classes) == 2)
 
 
-def outlier_figures(unfamiliar: Floats) -> dict[str, Figure]:
-    """How well mutual information tells the rows from outliers, given theirs."""
+def outlier_figures(unfamiliar: Floats, column: str) -> dict[str, Figure]:
+    """How well a column tells the rows from outliers, given theirs."""
 
     def of_outliers(measure: Callable, familiar: Floats, sample_weight: Floats | None) -> float:
         if sample_weight is not None:
@@ -151,11 +152,11 @@ def outlier_figures(unfamiliar: Floats) -> dict[str, Figure]:
             sample_weight = np.append(sample_weight / sample_weight.mean(), outliers)
         return detect(measure, *pool(familiar, unfamiliar), sample_weight)
 
-    return _detection("outlier", of_outliers, ("mutual_information",), "X_ood")
+    return _detection("outlier", of_outliers, (column,), "X_ood")
 
 
 def deferral_figures(answers: Answers) -> dict[str, Figure]:
-    """What a `skprior.Deferrer` does. The caller adds the column ``is_deferred``."""
+    """What a `skprior.Deferrer` does."""
     figures = {"deferred": Figure(_mean, ("is_deferred",), "share of rows left to a person")}
     if answers.y is None:
         return figures

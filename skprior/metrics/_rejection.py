@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from skprior._checks import check_choice, check_weights
 from skprior.metrics._arrays import (
@@ -19,7 +19,7 @@ from skprior.metrics._arrays import (
 from skprior.metrics._faults import Faults, MisrankedPairs, RowLosses
 
 RejectionMetric = Literal["error_rate", "squared_error", "auroc"]
-_POINTS_OF_RANDOM_CURVE = 101
+_DRAWN_POINTS = np.linspace(0, 1, 201)
 
 
 def rejection_curve(
@@ -92,9 +92,10 @@ def rejection_ratio(
     The oracle rejects the largest errors first, even those that are pure noise. So for squared
     error a perfect model of the noise scores well below 1, and 0 where the noise is constant.
 
-    For ``"auroc"`` the oracle rejects first the rows that are in the most misranked pairs, which a
-    lucky order can beat by a little. A pair survives only while both its rows do, so the random
-    curve is a parabola.
+    For ``"auroc"`` a misranked pair survives only while both its rows do, so the random curve is a
+    parabola, and a perverse order can score below -1. The oracle rejects first the rows that are in
+    the most such pairs, from both classes or from one, whichever does best. That is not always the
+    very best order, so another can pass 1 by a little.
 
     Examples
     --------
@@ -110,6 +111,15 @@ class _Trace(NamedTuple):
     loss: Floats
     thresholds: Floats
     area: float
+    shared: Floats
+
+    def drawn(self) -> tuple[Floats, Floats]:
+        """With points inside the steps too, where the loss of pairs sags below a straight line."""
+        rejected = np.union1d(self.rejected, _DRAWN_POINTS) if self.shared.any() else self.rejected
+        place = np.interp(rejected, self.rejected, np.arange(len(self.rejected)))
+        step, within = place.astype(np.intp), place % 1
+        sag = np.append(self.shared, 0.0)[step] * within * (1 - within)
+        return rejected, np.interp(rejected, self.rejected, self.loss) - sag
 
 
 class Rejection:
@@ -135,27 +145,28 @@ class Rejection:
     def curve(self) -> tuple[Floats, Floats, Floats]:
         return self._own.rejected, self._as_metric(self._own.loss), self._own.thresholds
 
-    def oracle_curve(self) -> tuple[Floats, Floats]:
-        return self._oracle.rejected, self._as_metric(self._oracle.loss)
-
-    def random_curve(self) -> tuple[Floats, Floats]:
-        rejected = np.linspace(0, 1, _POINTS_OF_RANDOM_CURVE)
-        loss = self._own.loss[0] * (1 - rejected) ** self._rows_in_a_fault
-        return rejected, self._as_metric(loss)
+    def lines(self) -> list[tuple[Floats, Floats]]:
+        """To draw: its own curve, the oracle's and the random one."""
+        curves = (trace.drawn() for trace in (self._own, self._oracle, self._random))
+        return [(rejected, self._as_metric(loss)) for rejected, loss in curves]
 
     def ratio(self) -> float:
-        at_random = self._own.loss[0] / (self._rows_in_a_fault + 1)
-        if not at_random - self._oracle.area > 1e-12 * at_random:
+        at_random = self._random.area
+        if np.isnan(at_random):  # _find_faults has warned
+            return at_random
+        if at_random - self._oracle.area <= 1e-12 * at_random:
             return undefined("The rejection ratio", "no row is more wrong than another")
-        return float((at_random - self._own.area) / (at_random - self._oracle.area))
+        return (at_random - self._own.area) / (at_random - self._oracle.area)
 
     @cached_property
     def _oracle(self) -> _Trace:
-        return _trace(self._faults, self._faults.blame)
+        return min((_trace(*order) for order in self._faults.best_orders()), key=lambda t: t.area)
 
     @property
-    def _rows_in_a_fault(self) -> int:
-        return 2 if self._is_auroc else 1
+    def _random(self) -> _Trace:
+        """One step for all the rows."""
+        loss = self._own.loss[:1]
+        return _from_steps(np.ones(1), loss, loss * self._is_auroc, np.zeros(1))
 
     def _as_metric(self, loss: Floats) -> Floats:
         return 1 - loss if self._is_auroc else loss
@@ -171,7 +182,9 @@ def _find_faults(
     if metric == "squared_error":
         targets = as_targets(y_true, "y_true")
         misses = (as_numbers(y_pred, "y_pred", targets.shape) - targets)[counted]
-        return RowLosses(np.square(misses / spread_of(targets[counted])).mean(axis=1), weights)
+        return RowLosses(
+            np.square(misses / spread_of(targets[counted], weights)).mean(axis=1), weights
+        )
     is_positive = find_positives(y_true, pos_label)[counted]
     if is_positive.all() or not is_positive.any():
         undefined("AUROC", "y_true has only one class")
@@ -182,10 +195,13 @@ def _find_faults(
 
 def _trace(faults: Faults, uncertainty: Floats) -> _Trace:
     negated, steps = np.unique(-uncertainty, return_inverse=True)
-    rejected = np.append(0.0, np.bincount(steps, faults.weights).cumsum())
+    return _from_steps(np.bincount(steps, faults.weights), *faults.removed_by(steps), -negated)
+
+
+def _from_steps(sizes: NDArray, removed: Floats, shared: Floats, levels: Floats) -> _Trace:
+    rejected = np.append(0.0, sizes.cumsum())
     rejected /= rejected[-1]
-    removed, shared = faults.removed_by(steps)
     loss = np.append(removed[::-1].cumsum()[::-1], 0.0)
     # A step's rows go in random order. A row lasts half the step on average, and a pair a third.
     area = np.diff(rejected) @ (loss[1:] + (removed - shared) / 2 + shared / 3)
-    return _Trace(rejected, loss, np.append(-negated, -np.inf), float(area))
+    return _Trace(rejected, loss, np.append(levels, -np.inf), float(area), shared)

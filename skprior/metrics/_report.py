@@ -46,9 +46,10 @@ def uncertainty_report(
         Their outcomes. Without them the report only describes, which is enough to watch for drift.
     X_ood : array-like, default=None
         Outliers, which mutual information should tell from the rows of X.
-    by : str or array-like of shape (n_rows,), default=None
-        The name of a column of X, or a label for each row, such as its month. Each label gets
-        figures of its own, and missing labels count as one, None. There may be up to 1,000.
+    by : str, list of str or array-like of shape (n_rows,), default=None
+        The name of a column of X, several names, or a label for each row, such as its month. Each
+        label gets figures of its own, and missing labels count as one, None. There may be up to
+        1,000.
     uncertainty : {"auto", "total", "data", "knowledge"} or callable, default=None
         Ranks the rows for rejection and misclassification, as in `skprior.Deferrer`. None means a
         Deferrer's own, and else ``"auto"``.
@@ -76,28 +77,25 @@ def uncertainty_report(
     >>> list(report.groups)
     [False, True]
     """
-    is_deferrer = hasattr(estimator, "defer")
-    if uncertainty is None:
-        uncertainty = estimator.uncertainty if is_deferrer else "auto"
-    settings = Settings(uncertainty, confidence_level)
-    answers = Answers(estimator, X, y, settings)
+    answers = Answers(estimator, X, y, Settings(uncertainty, confidence_level))
     weights = check_weights(sample_weight, count_rows(X))
     counted, weights = weights > 0, weights[weights > 0]
     subgroups = {} if by is None else find_subgroups(by, X, counted)
 
     figures = descriptions(answers)
     if y is not None:
-        figures |= outcome_figures(answers, settings)
+        figures |= outcome_figures(answers)
         if not answers.has_moments:
-            figures["nll"] = figures["nll"]._replace(columns=("nll_if_any",))
+            figures["nll"] = figures["nll"]._replace(
+                columns=("nll_if_any",), meaning="in nats, unless an outcome has no density"
+            )
     if X_ood is not None:
         with blaming("X_ood"):
-            figures |= outlier_figures(predict_ranking(estimator, X_ood, "knowledge"))
-    if is_deferrer:
+            unfamiliar = predict_ranking(estimator, X_ood, "knowledge")
+        figures |= outlier_figures(unfamiliar, "mutual_information")
+    if answers.deferrer is not None:
         figures |= deferral_figures(answers)
-    columns = answers.columns(columns_for(figures.values()) - {"is_deferred"}, counted)
-    if is_deferrer:
-        columns["is_deferred"] = estimator.defer(X)[counted]
+    columns = answers.columns(columns_for(figures.values()), counted)
 
     targets = _target_names(y, columns)
     names = {name: _names(name, figure, targets) for name, figure in figures.items()}

@@ -3,6 +3,9 @@
 import html
 import math
 from collections.abc import Iterator, Mapping
+from datetime import date
+from numbers import Real
+from types import NoneType
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -49,7 +52,13 @@ class UncertaintyReport(Mapping[str, float]):
         backend : {"pandas", "polars"}, default="pandas"
         """
         rows = list(self.groups.values()) or [self._overall]
-        labels = {"group": list(self.groups)} if self.groups else {}
+        groups = list(self.groups)
+        kinds = {type(label) for label in groups} - {NoneType}
+        if backend == "polars" and not (
+            len(kinds) == 1 and issubclass(kinds.pop(), str | Real | date)
+        ):
+            groups = [None if label is None else str(label) for label in groups]  # it has no type
+        labels = {"group": groups} if groups else {}
         figures = {name: [row[name] for row in rows] for name in self}
         return nw.from_dict(labels | figures, backend=backend).to_native()
 
@@ -95,7 +104,10 @@ def _rounded(value: float) -> str:
 
 def _as_text(label: Any) -> str:
     """Line breaks and a terminal's control codes are spelt out."""
-    return "".join(own if own.isprintable() else repr(own)[1:-1] for own in str(label))
+    return "".join(
+        own if own.isprintable() else repr(own)[1:-1]
+        for own in str(label).removesuffix(" 00:00:00")
+    )
 
 
 def _padded(cells: list[str], to_right: bool) -> list[str]:

@@ -9,8 +9,10 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from skprior._checks import blaming, check_choice, check_weights, count_rows
 from skprior.metrics._answers import Answers, Settings, predict_ranking
-from skprior.metrics._arrays import spread_of
+from skprior.metrics._arrays import spread_of, undefined
+from skprior.metrics._detection import DETECTION_MEASURES
 from skprior.metrics._figures import (
+    LOWER,
     Figure,
     class_figures,
     outcome_figures,
@@ -19,19 +21,24 @@ from skprior.metrics._figures import (
 )
 from skprior.metrics._ranking import Ranking
 
-_OF_OUTLIERS = [*outlier_figures(np.empty(0))]
-_OF_OUTCOMES = class_figures(is_binary=True) | target_figures(Settings())
+_OF_OUTLIERS = [f"outlier_{name}" for name in DETECTION_MEASURES]
+_OF_TARGETS = target_figures(Settings().confidence_level)
+_OF_OUTCOMES = class_figures(is_binary=True) | _OF_TARGETS
 _TUNABLE = [name for name, figure in _OF_OUTCOMES.items() if figure.better] + _OF_OUTLIERS
 
 
 def make_uncertainty_scorer(
-    figure: str, *, uncertainty: Ranking = "auto", confidence_level: float = 0.9, X_ood: Any = None
+    figure: str,
+    *,
+    uncertainty: Ranking | None = None,
+    confidence_level: float = 0.9,
+    X_ood: Any = None,
 ) -> "UncertaintyScorer":
     """A scorer for one figure of `uncertainty_report`, negated if need be so that higher is better.
 
     It reaches through the wrappers that `skprior.predict_distribution` does. A figure that is in
     the target's units is, for several targets, divided by each one's standard deviation in ``y``
-    and then averaged, so that none dominates.
+    and then averaged, so that none dominates. One that is constant there is left out.
 
     Parameters
     ----------
@@ -43,12 +50,13 @@ def make_uncertainty_scorer(
           ``"misclassification_fpr95"``, ``"error_rate"``.
         - For two classes: ``"equal_error_rate"``, ``"normalized_cross_entropy"``,
           ``"auroc_rejection_ratio"``, ``"auroc"``.
-    uncertainty : {"auto", "total", "data", "knowledge"} or callable, default="auto"
-        Ranks the rows for rejection and misclassification, as in `skprior.Deferrer`.
+    uncertainty : {"auto", "total", "data", "knowledge"} or callable, default=None
+        Ranks the rows, as in `skprior.Deferrer`. None means ``"knowledge"`` for outliers; and for
+        rejection and misclassification a Deferrer's own, or else ``"auto"``.
     confidence_level : float, default=0.9
         For ``"interval_score"``.
     X_ood : array-like, default=None
-        Outliers, in the form of X, which mutual information should tell from the test rows.
+        Outliers, in the form of X, to be told from the test rows.
 
     Returns
     -------
@@ -64,6 +72,8 @@ def make_uncertainty_scorer(
     check_choice("figure", figure, _TUNABLE)
     if (figure in _OF_OUTLIERS) != (X_ood is not None):
         raise ValueError(f"X_ood is needed for {_OF_OUTLIERS}, and only for those; got {figure!r}.")
+    if X_ood is not None and uncertainty is None:
+        uncertainty = "knowledge"
     return UncertaintyScorer(figure, Settings(uncertainty, confidence_level), X_ood)
 
 
@@ -77,25 +87,40 @@ class UncertaintyScorer:
     weight_request: bool | str | None = None
 
     def __call__(
-        self, estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> float:
+        if y is None and self.X_ood is None:
+            raise TypeError(f"{self.figure} needs y, the outcomes to judge by.")
         weights = check_weights(sample_weight, count_rows(X))
         answers, counted = Answers(estimator, X, y, self.settings), weights > 0
         figure = self._figure(estimator, answers)
-        columns = answers.columns({"y", *figure.columns}, counted)
-        values = figure.of(columns, weights[counted])
+        values = figure.of(answers.columns(figure.columns, counted), weights[counted])
         if figure.per_target and not figure.share:
-            values /= spread_of(columns["y"])
+            spread = spread_of(np.asarray(answers.y)[counted], weights[counted])
+            if np.isinf(spread).all():
+                return undefined(self.figure, "no target varies, so their units cannot be compared")
+            values = (values / spread)[np.isfinite(spread)]
         return float(values.mean() * (figure.better or 1))
+
+    @property
+    def __name__(self) -> str:
+        """scikit-learn's learning and validation curves label their axis with it."""
+        figure = _OF_OUTCOMES.get(self.figure)
+        is_negated = figure.better == LOWER if figure else self.figure.endswith("fpr95")
+        return "neg_" * is_negated + self.figure
 
     def _figure(self, estimator: Any, answers: Answers) -> Figure:
         if self.X_ood is not None:
             with blaming("X_ood"):
-                unfamiliar = predict_ranking(estimator, self.X_ood, "knowledge")
-            return outlier_figures(unfamiliar)[self.figure]
-        if figure := outcome_figures(answers, self.settings).get(self.figure):
+                unfamiliar = predict_ranking(estimator, self.X_ood, answers.uncertainty)
+            return outlier_figures(unfamiliar, "ranking")[self.figure]
+        if figure := outcome_figures(answers).get(self.figure):
             return figure
-        if self.figure in target_figures(self.settings):
+        if self.figure in _OF_TARGETS:
             raise TypeError(f"{self.figure} is for regressors; use nll_scorer for a classifier.")
         kind = "classifiers" if answers.classes is None else "two classes"
         raise TypeError(f"{self.figure} is for {kind}; nll_scorer suits any estimator.")

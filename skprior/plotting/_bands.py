@@ -7,13 +7,21 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skprior._checks import check_number
 from skprior.distributions import RegressionDistribution, TransformedDistribution
 from skprior.inspection import predict_distribution
 from skprior.metrics._answers import point_prediction
 from skprior.metrics._arrays import Floats, as_numbers, as_targets, as_vector, check_probabilities
 from skprior.metrics._intervals import as_ends
-from skprior.plotting._canvas import BLUE, ORANGE, Display, as_text, sample_of_dots, with_defaults
+from skprior.plotting._canvas import (
+    BLUE,
+    ORANGE,
+    Display,
+    as_dots,
+    as_text,
+    draw_legend,
+    sample_of_dots,
+    with_defaults,
+)
 from skprior.plotting._grid import grid_around
 
 
@@ -51,7 +59,7 @@ class UncertaintyBandDisplay(Display):
         y: ArrayLike | None = None,
         *,
         confidence_level: float = 0.9,
-        target: int = 0,
+        target: int | str = 0,
         grid_resolution: int = 400,
         margin: float = 0.2,
         ax: Any = None,
@@ -67,8 +75,8 @@ class UncertaintyBandDisplay(Display):
         y : array-like, default=None
             Their outcomes. Up to 1,000 are drawn as dots.
         confidence_level : float, default=0.9
-        target : int, default=0
-            Which of several to draw.
+        target : int or str, default=0
+            Which of several to draw, by position or by y's column.
         grid_resolution : int, default=400
         margin : float, default=0.2
             How far the picture reaches past X on each side, as a share of X's range.
@@ -79,7 +87,11 @@ class UncertaintyBandDisplay(Display):
         distribution = base = predict_distribution(estimator, grid.rows)
         if not isinstance(distribution, RegressionDistribution):
             raise TypeError("Bands are for regressors; a classifier has no intervals.")
-        check_number("target", target, zero=True, below=distribution._n_outputs)
+        names = list(getattr(y, "columns", [getattr(y, "name", None)] * distribution._n_outputs))
+        if isinstance(target, str) and target in names:
+            target = names.index(target)
+        if not isinstance(target, int | np.integer) or not 0 <= target < len(names):
+            raise ValueError(f"target must pick one of y's {len(names)} columns; got {target!r}.")
         while isinstance(base, TransformedDistribution):  # only its base has variances
             base = base.base
         variances, points = base.uncertainty("variance"), None
@@ -92,7 +104,7 @@ class UncertaintyBandDisplay(Display):
             distribution.interval(confidence_level).reshape(grid_resolution, -1, 2)[:, target],
             as_targets(variances.knowledge / variances.total, "knowledge_share")[:, target],
             points=points,
-            axis_labels=grid.names and (grid.names[0], getattr(y, "name", None) or ""),
+            axis_labels=grid.names and (grid.names[0], names[target] or ""),
             interval_name=f"{100 * confidence_level:g}% interval",
             ax=ax,
             **style,
@@ -117,7 +129,7 @@ class UncertaintyBandDisplay(Display):
         Parameters
         ----------
         x, y_pred : array-like of shape (n_points,)
-            In any order.
+            In any order. x may be dates.
         y_interval : array-like of shape (n_points, 2)
         knowledge_share : array-like of shape (n_points,)
             Knowledge variance over total variance.
@@ -129,6 +141,7 @@ class UncertaintyBandDisplay(Display):
         ax, **style
             For `plot`.
         """
+        given = np.asarray(x).ravel()
         x = as_vector(x, "x")
         centre = as_numbers(y_pred, "y_pred", (len(x), 1))
         total = as_numbers(np.hstack(as_ends(y_interval)), "y_interval", (len(x), 2))
@@ -136,11 +149,11 @@ class UncertaintyBandDisplay(Display):
         check_probabilities(share, "knowledge_share")
         order = x.argsort()
         return cls(
-            x=x[order],
+            x=(given if given.dtype.kind == "M" else x)[order],
             y_pred=centre[order, 0],
             total=total[order],
             knowledge=(centre + (total - centre) * np.sqrt(share))[order],
-            points=None if points is None else np.asarray(points, np.float64),
+            points=None if points is None else as_dots(points),
             axis_labels=axis_labels,
             interval_name=interval_name,
         ).plot(ax, **style)
@@ -161,5 +174,5 @@ class UncertaintyBandDisplay(Display):
         if self.axis_labels is not None:
             ax.set(xlabel=as_text(self.axis_labels[0]), ylabel=as_text(self.axis_labels[1]))
         ax.margins(x=0)
-        ax.legend()
+        draw_legend(ax)
         return self

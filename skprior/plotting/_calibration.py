@@ -12,12 +12,13 @@ from skprior.metrics import (
     interval_calibration_error,
 )
 from skprior.metrics._answers import Answers, Settings
-from skprior.metrics._arrays import Floats
+from skprior.metrics._arrays import Floats, as_targets
 from skprior.metrics._calibration import Strategy, mean_gap
 from skprior.plotting._canvas import (
     GREY,
     Display,
     as_text,
+    draw_legend,
     draw_reference,
     with_defaults,
     with_figure,
@@ -30,7 +31,8 @@ class CalibrationCurveDisplay(Display):
 
     Attributes
     ----------
-    observed, predicted : ndarray of shape (n_points,)
+    observed : ndarray of shape (n_points,) or (n_points, n_outputs)
+    predicted : ndarray of shape (n_points,)
         From `~skprior.metrics.class_calibration_curve` or
         `~skprior.metrics.interval_calibration_curve`.
     shares : ndarray of shape (n_points,), or None
@@ -40,8 +42,8 @@ class CalibrationCurveDisplay(Display):
     axis_labels : tuple of two str
     name
         As given.
-    line_, ax_, figure_
-        matplotlib's objects.
+    lines_, ax_, figure_
+        matplotlib's objects. Each target has a line, so that their faults cannot cancel.
     """
 
     observed: Floats
@@ -62,6 +64,8 @@ class CalibrationCurveDisplay(Display):
         if answers.classes is None:
             return cls.from_predictions(y_cdf=answers.columns(["cdf"])["cdf"], **options)
         proba = answers.columns(["proba"])["proba"]
+        if len(answers.classes) == 2:
+            options.setdefault("pos_label", answers.classes.tolist()[1])
         return cls.from_predictions(y, proba, labels=answers.classes, **options)
 
     @classmethod
@@ -71,6 +75,7 @@ class CalibrationCurveDisplay(Display):
         y_proba: ArrayLike | None = None,
         *,
         y_cdf: ArrayLike | None = None,
+        confidence_levels: ArrayLike | None = None,
         labels: ArrayLike | None = None,
         pos_label: Any = None,
         n_bins: int = 10,
@@ -87,8 +92,12 @@ class CalibrationCurveDisplay(Display):
         ``style`` go to `plot`.
         """
         if y_cdf is not None and y_true is None and y_proba is None:
-            observed, predicted = interval_calibration_curve(y_cdf, sample_weight=sample_weight)
-            shares, error = None, interval_calibration_error(y_cdf, sample_weight=sample_weight)
+            options: Any = {"confidence_levels": confidence_levels, "sample_weight": sample_weight}
+            curves = [
+                interval_calibration_curve(own, **options) for own in as_targets(y_cdf, "y_cdf").T
+            ]
+            observed, predicted = np.column_stack([own for own, _ in curves]), curves[0][1]
+            shares, error = None, interval_calibration_error(y_cdf, **options)
             axis_labels = "confidence level of the intervals", "share of outcomes inside"
         elif y_cdf is None and y_true is not None and y_proba is not None:
             observed, predicted, counts = class_calibration_curve(
@@ -102,7 +111,7 @@ class CalibrationCurveDisplay(Display):
             )
             shares, error = counts / counts.sum(), mean_gap(observed, predicted, counts)
             axis_labels = "confidence", "share of predictions that are right"
-            if pos_label is not None or np.size(y_proba) == np.size(y_true):
+            if pos_label is not None or np.size(y_proba) <= 2 * np.size(y_true):
                 judged = "the positive class" if pos_label is None else as_text(pos_label)
                 axis_labels = f"probability of {judged}", "share of rows in that class"
         else:
@@ -121,10 +130,12 @@ class CalibrationCurveDisplay(Display):
         ax = self._axes(ax, size=(4.6, 4.4))
         draw_reference(ax, [0, 1], [0, 1], "calibrated", color=GREY, linestyle="--")
         label = with_figure(self.name, "calibration error", self.error)
-        points = self.predicted, self.observed
-        (self.line_,) = ax.plot(*points, **with_defaults(style, {"label": label, "linewidth": 1}))
+        style, self.lines_ = with_defaults(style, {"label": label, "linewidth": 1}), []
         areas = 16 if self.shares is None else 4 + 120 * np.sqrt(self.shares)
-        ax.scatter(*points, s=areas, color=self.line_.get_color(), alpha=0.8, linewidths=0)
+        for observed in self.observed.reshape(len(self.predicted), -1).T:
+            self.lines_ += ax.plot(self.predicted, observed, **style)
+            style |= {"color": self.lines_[0].get_color(), "label": None}
+            ax.scatter(self.predicted, observed, s=areas, color=style["color"], linewidths=0)
         ax.set(xlabel=self.axis_labels[0], ylabel=self.axis_labels[1], aspect="equal")
-        ax.legend(loc="lower right")
+        draw_legend(ax)
         return self

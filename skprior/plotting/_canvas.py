@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 # Told apart with any colour vision: Okabe and Ito's blue and vermilion.
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "0.45"
@@ -49,12 +49,25 @@ def draw_reference(ax: Any, x: Any, y: Any, label: str, **style: Any) -> None:
     ax.plot(x, y, label=None if is_listed else label, linewidth=1.1, **style)
 
 
+def draw_legend(ax: Any, place: str = "best", **options: Any) -> None:
+    """A long name may run over the edge, and must not squeeze the axes."""
+    ax.legend(loc=place, fontsize="small", **options).set_in_layout(False)
+
+
 def with_defaults(style: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
     """The user's style wins, also under a short name such as ``c`` for ``color``."""
     from matplotlib.cbook import normalize_kwargs
     from matplotlib.lines import Line2D
 
     return defaults | normalize_kwargs(style, Line2D)
+
+
+def as_dots(points: ArrayLike) -> NDArray[np.float64]:
+    """Two numbers for each row. A row with a gap is not drawn."""
+    dots = np.asarray(points, np.float64)
+    if dots.shape[1:] != (2,):
+        raise ValueError(f"points must have shape (n_rows, 2); got {dots.shape}.")
+    return dots
 
 
 def sample_of_dots(n_rows: int) -> NDArray[np.intp]:

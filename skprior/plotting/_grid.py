@@ -30,6 +30,8 @@ def grid_around(X: Any, n_columns: int, resolution: int, margin: float) -> Grid:
         raise ValueError(f"X must have numeric columns to be drawn; got {dict(frame.schema)}.")
     with blaming("X"):
         points = np.asarray(frame.select(nw.all().cast(nw.Float64)) if is_frame else X, np.float64)
+    if np.isinf(points).any() or np.isnan(points).all(axis=0).any():
+        raise ValueError("To be drawn, each column of X must have some numbers, and no infinity.")
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
     reach = np.where(high > low, margin * (high - low), 1.0)
     ticks = list(np.linspace(low - reach, high + reach, resolution).T)

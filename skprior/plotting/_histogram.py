@@ -12,17 +12,18 @@ from skprior.metrics._answers import predict_ranking
 from skprior.metrics._arrays import Floats
 from skprior.metrics._detection import pool
 from skprior.metrics._ranking import Ranking
-from skprior.plotting._canvas import BLUE, ORANGE, Display, as_text
+from skprior.plotting._canvas import BLUE, ORANGE, Display, as_text, draw_legend
 
-_MOST_DECADES = 6
+_DECADES_BELOW = 4
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class UncertaintyHistogramDisplay(Display):
     """Two histograms, which overlap little if uncertainty notices the unfamiliar rows.
 
-    The axis is logarithmic where the values call for it. It then spans at most six powers of ten,
-    and the first bin also holds anything smaller.
+    The axis is logarithmic where the values call for it. So that a few wild values cannot squeeze
+    the rest, each end bin also holds the outermost 1% of a set, and anything 10,000 times
+    below both medians.
 
     Attributes
     ----------
@@ -79,15 +80,18 @@ class UncertaintyHistogramDisplay(Display):
         """Draw it from the uncertainty of each set's rows. ``names`` go in the legend."""
         check_count("n_bins", n_bins)
         is_unfamiliar, values = pool(familiar, unfamiliar)
-        low, high = values.min(), values.max()
-        is_logarithmic = bool(low >= 0 and high > 10 * np.quantile(values, 0.1))
-        edges = np.histogram_bin_edges(values, n_bins)
+        sets = values[~is_unfamiliar], values[is_unfamiliar]
+        ends = np.array([np.quantile(own, [0.01, 0.5, 0.99], method="nearest") for own in sets])
+        low, high = ends.min(), ends.max()
+        is_logarithmic = bool(low >= 0 and high > 10 * ends[:, 1].min())
+        edges = np.histogram_bin_edges(ends, n_bins)
         if is_logarithmic:
-            edges = np.geomspace(max(low, high / 10**_MOST_DECADES), high, n_bins + 1)
-        sets = (values[rows].clip(edges[0]) for rows in (~is_unfamiliar, is_unfamiliar))
+            lowest_median = ends[ends[:, 1] > 0, 1].min(initial=high)
+            edges = np.geomspace(max(low, lowest_median / 10**_DECADES_BELOW), high, n_bins + 1)
+        held = [own.clip(edges[0], edges[-1]) for own in sets]
         return cls(
             edges=edges,
-            shares=np.array([np.histogram(own, edges)[0] / len(own) for own in sets]),
+            shares=np.array([np.histogram(own, edges)[0] / len(own) for own in held]),
             auroc=float(roc_auc_score(is_unfamiliar, values)),
             is_logarithmic=is_logarithmic,
             names=names,
@@ -101,5 +105,5 @@ class UncertaintyHistogramDisplay(Display):
             ax.stairs(shares, self.edges, fill=True, alpha=0.55, color=colour, label=as_text(name))
         ax.set_xscale("log" if self.is_logarithmic else "linear")
         ax.set(xlabel=as_text(self.axis_label), ylabel="share of each set's rows")
-        ax.legend(title=f"AUROC {self.auroc:.3f}")
+        draw_legend(ax, title=f"AUROC {self.auroc:.3f}")
         return self

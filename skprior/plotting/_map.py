@@ -11,13 +11,13 @@ from sklearn.base import is_classifier
 from skprior.distributions import Measure
 from skprior.inspection import predict_distribution, predict_uncertainty
 from skprior.metrics._arrays import Floats, as_labels, as_numbers, as_vector
-from skprior.plotting._canvas import Display, as_text, sample_of_dots, with_defaults
+from skprior.plotting._canvas import Display, as_dots, as_text, sample_of_dots, with_defaults
 from skprior.plotting._grid import grid_around
 
 _TITLES = {
-    "total": "Total uncertainty",
-    "data": "Data: outcomes are mixed",
-    "knowledge": "Knowledge: nothing like this was seen",
+    "total": "Total\nuncertainty",
+    "data": "Data\noutcomes are mixed",
+    "knowledge": "Knowledge\nnothing like this was seen",
 }
 _DOT_COLOURS = np.array(["#ffffff", "#56b4e9", "#009e73", "#f0e442", "#cc79a7", "#999999"])
 
@@ -31,7 +31,7 @@ class UncertaintyMapDisplay(Display):
     x, y : ndarray of shape (n_x,) and (n_y,)
     uncertainty : dict
         Arrays ``total``, ``data`` and ``knowledge``, of shape (n_y, n_x).
-    points, point_classes, axis_labels, units
+    points, point_classes, axis_labels, units, is_logarithmic
         As given.
     surfaces_, ax_, figure_
         matplotlib's objects. The first two have an item for each panel.
@@ -44,6 +44,7 @@ class UncertaintyMapDisplay(Display):
     point_classes: ArrayLike | None = None
     axis_labels: Sequence[Any] | None = None
     units: str = ""
+    is_logarithmic: bool = False
 
     @classmethod
     def from_estimator(
@@ -69,6 +70,7 @@ class UncertaintyMapDisplay(Display):
             A classifier's labels colour the dots.
         measure : {"entropy", "variance", "epkl"}, default=None
             As for ``predict_uncertainty``. Several targets need ``"entropy"`` or ``"epkl"``.
+            Measures that have no upper bound get a logarithmic colour scale.
         grid_resolution : int, default=150
             The number of cells along each side.
         margin : float, default=0.5
@@ -80,6 +82,7 @@ class UncertaintyMapDisplay(Display):
         uncertainty = predict_uncertainty(estimator, grid.rows, measure)
         if uncertainty.total.size > len(uncertainty.total):
             raise ValueError("A map of several targets needs measure='entropy' or 'epkl'.")
+        units = measure or predict_distribution(estimator, grid.rows[:1])._default_measure
         return cls.from_predictions(
             grid.ticks[0],
             grid.ticks[1],
@@ -87,7 +90,9 @@ class UncertaintyMapDisplay(Display):
             points=grid.points,
             point_classes=y if is_classifier(estimator) else None,
             axis_labels=grid.names,
-            units=measure or predict_distribution(estimator, grid.rows[:1])._default_measure,
+            units=units,
+            is_logarithmic=units == "epkl"
+            or (units == "variance" and not is_classifier(estimator)),
             ax=ax,
             **style,
         )
@@ -103,6 +108,7 @@ class UncertaintyMapDisplay(Display):
         point_classes: ArrayLike | None = None,
         axis_labels: Sequence[Any] | None = None,
         units: str = "",
+        is_logarithmic: bool = False,
         ax: Any = None,
         **style: Any,
     ) -> Self:
@@ -122,32 +128,42 @@ class UncertaintyMapDisplay(Display):
         axis_labels : two str, default=None
         units : str, default=""
             The colour bar's label.
+        is_logarithmic : bool, default=False
+            For the colour scale, above the least value of ``total``.
         ax, **style
             For `plot`.
         """
         x, y = as_vector(x, "x"), as_vector(y, "y")
-        surfaces = {
-            part: as_numbers(np.ravel(uncertainty[part]), part, (y.size * x.size,)).reshape(
-                y.size, -1
-            )
-            for part in _TITLES
-        }
+        surfaces = {}
+        for part in _TITLES:
+            values = as_numbers(uncertainty[part], part)
+            if values.size == len(values) == y.size * x.size:
+                values = values.reshape(y.size, x.size)
+            surfaces[part] = as_numbers(values, part, (y.size, x.size))
+        dots = None if points is None else as_dots(points)
+        if dots is not None and point_classes is not None:
+            point_classes, _ = as_labels(point_classes, "The points' classes")
+            if len(point_classes) != len(dots):
+                raise ValueError(f"There are {len(dots)} points, and {len(point_classes)} classes.")
         return cls(
             x=x,
             y=y,
             uncertainty=surfaces,
-            points=None if points is None else np.asarray(points, np.float64),
+            points=dots,
             point_classes=point_classes,
             axis_labels=axis_labels,
             units=units,
+            is_logarithmic=is_logarithmic,
         ).plot(ax, **style)
 
     def plot(self, ax: Any = None, **style: Any) -> Self:
         """Draw on three axes or a new figure, passing ``style`` to matplotlib's ``pcolormesh``."""
         panels = self._panels(ax, len(_TITLES), size=(3.9, 3.7))
-        values = np.array(list(self.uncertainty.values()))
-        limits = {} if "norm" in style else {"vmin": min(values.min(), 0), "vmax": values.max()}
-        style = with_defaults(style, {"cmap": "magma", "rasterized": True} | limits)
+        is_scaled = {"norm", "vmin", "vmax"} & {*style}
+        defaults = {"cmap": "magma", "rasterized": True} | (
+            {} if is_scaled else {"norm": self._norm()}
+        )
+        style = with_defaults(style, defaults)
         self.surfaces_ = []
         for panel, (part, title) in zip(panels, _TITLES.items(), strict=True):
             self.surfaces_.append(panel.pcolormesh(self.x, self.y, self.uncertainty[part], **style))
@@ -160,12 +176,19 @@ class UncertaintyMapDisplay(Display):
         self.figure_.colorbar(self.surfaces_[0], ax=panels, label=as_text(self.units), pad=0.015)
         return self
 
+    def _norm(self) -> Any:
+        from matplotlib.colors import Normalize, SymLogNorm
+
+        values = np.array(list(self.uncertainty.values()))
+        limits = {"vmin": min(values.min(), 0), "vmax": values.max()}
+        linear_below = max(np.abs(self.uncertainty["total"]).min(), 1e-5 * values.max())
+        if self.is_logarithmic and linear_below > 0:
+            return SymLogNorm(10 ** np.floor(np.log10(linear_below)), linscale=0.3, **limits)
+        return Normalize(**limits)
+
     def _draw_dots(self, panel: Any, points: Floats) -> None:
         shown, codes = sample_of_dots(len(points)), np.zeros(len(points), np.intp)
         if self.point_classes is not None:
-            labels, classes = as_labels(self.point_classes, "The points' classes")
-            if len(labels) != len(points):
-                raise ValueError(f"There are {len(points)} points, and {len(labels)} classes.")
-            codes = np.searchsorted(classes, labels)
+            codes = np.unique(self.point_classes, return_inverse=True)[1]
         colours = _DOT_COLOURS[codes[shown] % len(_DOT_COLOURS)]
-        panel.scatter(*points[shown].T, s=4, c=colours, linewidths=0, alpha=0.75)
+        panel.scatter(*points[shown].T, s=6, c=colours, edgecolors="black", linewidths=0.25)

@@ -3,13 +3,20 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from skprior.metrics._answers import Answers, Settings
 from skprior.metrics._arrays import Floats
 from skprior.metrics._ranking import Ranking
 from skprior.metrics._rejection import Rejection, RejectionMetric
-from skprior.plotting._canvas import Display, draw_reference, with_defaults, with_figure
+from skprior.plotting._canvas import (
+    Display,
+    draw_legend,
+    draw_reference,
+    with_defaults,
+    with_figure,
+)
 
 _AXIS_LABELS = {"error_rate": "error rate", "squared_error": "mean squared error", "auroc": "AUROC"}
 Curve = tuple[Floats, Floats]
@@ -25,7 +32,8 @@ class RejectionCurveDisplay(Display):
         The share of rows rejected, and the metric.
     ratio : float
         `~skprior.metrics.rejection_ratio`.
-    metric, name
+    axis_label : str
+    name
         As given.
     line_, ax_, figure_
         matplotlib's objects.
@@ -35,7 +43,7 @@ class RejectionCurveDisplay(Display):
     oracle: Curve
     random: Curve
     ratio: float
-    metric: RejectionMetric
+    axis_label: str
     name: Any = None
 
     @classmethod
@@ -46,7 +54,7 @@ class RejectionCurveDisplay(Display):
         y: ArrayLike,
         *,
         metric: RejectionMetric | None = None,
-        uncertainty: Ranking = "auto",
+        uncertainty: Ranking | None = None,
         sample_weight: ArrayLike | None = None,
         name: Any = None,
         ax: Any = None,
@@ -55,9 +63,11 @@ class RejectionCurveDisplay(Display):
         """Draw it for a fitted skprior estimator, on rows that it was not fitted on.
 
         ``metric`` is by default the error rate or the squared error; ``"auroc"`` is for two
-        classes. ``uncertainty`` ranks the rows as in `skprior.Deferrer`. The other parameters are
-        those of `from_predictions`.
+        classes. ``uncertainty`` is as for `~skprior.metrics.uncertainty_report`. The other
+        parameters are those of `from_predictions`.
         """
+        if "pos_label" in style:
+            raise TypeError("from_estimator needs no pos_label: either class gives the same AUROC.")
         answers = Answers(estimator, X, y, Settings(uncertainty))
         allowed: list[RejectionMetric] = ["squared_error"]
         if answers.classes is not None:
@@ -88,12 +98,14 @@ class RejectionCurveDisplay(Display):
         ``name`` goes in the legend. ``ax`` and ``style`` go to `plot`.
         """
         rejection = Rejection(y_true, y_pred, uncertainty, metric, pos_label, sample_weight)
+        curve, oracle, random = rejection.lines()
+        has_targets = metric == "squared_error" and np.size(y_true) > np.size(uncertainty)
         return cls(
-            curve=rejection.curve()[:2],
-            oracle=rejection.oracle_curve(),
-            random=rejection.random_curve(),
+            curve=curve,
+            oracle=oracle,
+            random=random,
+            axis_label=_AXIS_LABELS[metric] + ", over each target's variance" * has_targets,
             ratio=rejection.ratio(),
-            metric=metric,
             name=name,
         ).plot(ax, **style)
 
@@ -105,6 +117,6 @@ class RejectionCurveDisplay(Display):
         faint = {"color": self.line_.get_color(), "alpha": 0.6}
         draw_reference(ax, *self.oracle, "oracle", linestyle=":", **faint)
         draw_reference(ax, *self.random, "random", linestyle="--", **faint)
-        ax.set(xlabel="share of rows left to a person", ylabel=_AXIS_LABELS[self.metric])
-        ax.legend(loc="lower right" if self.metric == "auroc" else "upper right")
+        ax.set(xlabel="share of rows left to a person", ylabel=self.axis_label)
+        draw_legend(ax, "lower right" if self.curve[1][-1] else "upper right")
         return self

@@ -1,5 +1,6 @@
 """A distribution over class probabilities, on the triangle of three classes."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -27,7 +28,7 @@ class SimplexDisplay(Display):
 
     A tight spot in a corner is a sure answer, and one in the middle is noise in the data. A wide
     spread is lack of knowledge. With more than three classes, the corners are the row's two
-    likeliest and all the others together.
+    likeliest and all the others together, which hides any doubt among those. A cross is the mean.
 
     Attributes
     ----------
@@ -106,7 +107,10 @@ class SimplexDisplay(Display):
                 _draw_density(panel, row.concentration[0] @ to_corners)
             else:
                 members = np.vstack([own.proba for own in row.members]) @ to_corners @ _CORNERS
-                panel.scatter(*members.T, s=26, color=BLUE, alpha=0.6, linewidths=0, clip_on=False)
+                alpha = 0.6 - 0.5 * row.prior_weight[0]
+                panel.scatter(
+                    *members.T, s=26, color=BLUE, alpha=alpha, linewidths=0, clip_on=False
+                )
                 if row.prior_weight[0] >= 0.05:  # it moves the mean away from the members
                     caption += f"\n{row.prior_weight[0]:.0%} prior, as it is unfamiliar"
             mean = row.proba[0] @ to_corners @ _CORNERS
@@ -121,7 +125,10 @@ class SimplexDisplay(Display):
             return np.eye(3), self.class_names
         likeliest, corner = np.argsort(-proba, kind="stable")[:2], np.full(len(proba), 2)
         corner[likeliest] = 0, 1
-        return np.eye(3)[corner], [*(self.class_names[own] for own in likeliest), "the others"]
+        return np.eye(3)[corner], [
+            *(self.class_names[own] for own in likeliest),
+            f"the other {len(proba) - 2}",
+        ]
 
 
 def _check_few(n_rows: int) -> None:
@@ -136,7 +143,7 @@ def _draw_density(panel: Any, concentration: Floats) -> None:
     # On the edges the density is zero or infinite, so it is taken just inside them.
     log_density = stats.dirichlet.logpdf((steps + 1 / 3) / (n + 1), concentration)
     shown = (log_density - log_density.max()).clip(-_NATS_SHOWN)
-    levels = np.linspace(-_NATS_SHOWN, 0, 29)
+    levels = np.linspace(-_NATS_SHOWN - 1e-9, 1e-9, 29)  # a flat density would fall on the last
     panel.tricontourf(*(steps.T / n @ _CORNERS).T, shown, levels=levels, cmap="Blues")
 
 
@@ -148,7 +155,14 @@ def _draw_frame(panel: Any, names: list[Any], caption: str) -> None:
         (0.5, 0.9, "bottom", "center"),
     ]
     for name, (x, y, vertical, horizontal) in zip(names, places, strict=True):
-        panel.text(x, y, as_text(name), va=vertical, ha=horizontal)
-    panel.text(0.5, -0.14, caption, va="top", ha="center", fontsize="small")
-    panel.set(xlim=(-0.05, 1.05), ylim=(-0.28, 1.0), aspect="equal")
+        panel.text(
+            x,
+            y,
+            as_text(textwrap.fill(str(name), 16, max_lines=2, placeholder="…")),
+            fontsize="small",
+            va=vertical,
+            ha=horizontal,
+        )
+    panel.text(0.5, -0.2, caption, va="top", ha="center", fontsize="small")
+    panel.set(xlim=(-0.05, 1.05), ylim=(-0.34, 1.04), aspect="equal")
     panel.set_axis_off()

@@ -95,7 +95,10 @@ class Categories:
         known = codes >= 0
         if not (self.means.size and slopes_differ(codes[known], numbers[known], targets[known])):
             return self
-        n_common = int((np.bincount(codes[known]) >= _ROWS_FOR_A_SLOPE).sum())
+        return self._for_slopes(codes[known])
+
+    def _for_slopes(self, codes: NDArray[np.intp]) -> Categories:
+        n_common = int((np.bincount(codes) >= _ROWS_FOR_A_SLOPE).sum())
         return replace(self, n_indicators=max(self.n_indicators, min(n_common, _MOST_FOR_SLOPES)))
 
     def extended(
@@ -105,6 +108,10 @@ class Categories:
         later = self.fit(column, is_original, n_targets)
         if self.holds_ids and not later.is_open and len(column) < _ROWS_FOR_BOTH:
             return self  # too few rows to show that these are ids as well
+        most_indicators = _MOST_INDICATORS
+        if self.n_indicators > _MOST_INDICATORS:
+            codes = later.codes(column)
+            later, most_indicators = later._for_slopes(codes[codes >= 0]), _MOST_FOR_SLOPES
         with_indicators = dict.fromkeys(
             self.labels[: self.n_indicators] + later.labels[: later.n_indicators]
         )
@@ -116,7 +123,7 @@ class Categories:
         return replace(
             self,
             labels=labels,
-            n_indicators=max(self.n_indicators, min(len(with_indicators), _MOST_INDICATORS)),
+            n_indicators=min(len(with_indicators), most_indicators),
             means=means,
             is_open=self.is_open or (later.is_open and has_many_new),
         )

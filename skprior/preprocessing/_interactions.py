@@ -13,6 +13,7 @@ def slopes_differ(codes: NDArray[np.intp], numbers: NDArray, targets: NDArray) -
     """A score test, label by label, on what one slope for all of them leaves unexplained.
 
     It takes each label's variance from its own rows, so uneven noise does not pass for a slope.
+    A curve can, where labels lie along different stretches of it, and indicators do no harm there.
     """
     counts, n_rows = np.bincount(codes), len(codes)
     is_judged = counts >= _FEWEST_ROWS

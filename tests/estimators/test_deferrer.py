@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -110,7 +111,7 @@ class TestMaxRisk:
 
     def test_that_cannot_be_met_defers_everything_and_says_why(self):
         X, y = make_problem(Classifier, seed=1)
-        with pytest.warns(UserWarning, match="300 independent calibration rows") as caught:
+        with pytest.warns(UserWarning, match="300 calibration rows, and even") as caught:
             model = Deferrer(frozen(Classifier), max_risk=0.001).fit(X, y)
         assert model.defer(X).all()
         assert model.reason_ == str(caught[0].message)
@@ -120,7 +121,7 @@ class TestMaxRisk:
         X, y = make_problem(Classifier, seed=1)
         groups = np.arange(300) % 15
         arguments = (X[groups], y[groups]) if are_copies else (X, y, None, groups)
-        with pytest.warns(UserWarning, match="15 independent calibration rows"):
+        with pytest.warns(UserWarning, match="and so worth 15"):
             Deferrer(frozen(Classifier), max_risk=0.1).fit(*arguments)
 
 
@@ -146,6 +147,30 @@ class TestHeldOutRows:
         y[:10] = np.arange(10, 20)
         model = Deferrer(recorder(), rate=0.1, calibration_fraction=0.5, random_state=0)
         assert_array_equal(model.fit(X, y).classes_, np.unique(y))
+
+    def test_count_a_label_that_training_lacks_as_an_error(self):
+        X, y = make_problem(Regressor, 1000)
+        y = np.where(np.arange(1000) % 10, X[:, 0] > 0, 2 + np.arange(1000))
+        with pytest.warns(UserWarning, match="Every row will be deferred"):
+            Deferrer(quick(Classifier), max_risk=0.03, random_state=0).fit(X, y)
+
+    def test_include_their_share_of_a_common_input(self):
+        X, y = make_problem(Classifier, 1000)
+        X[:300], y[:300] = 0, 1
+        model = Deferrer(recorder(), rate=0.1, random_state=0).fit(X, y)
+        assert (model.estimator_.given_["X"] == 0).all(axis=1).sum() == pytest.approx(225, abs=25)
+
+    def test_respect_groups_that_are_meant_for_a_pipelines_step(self):
+        model = Deferrer(make_pipeline(StandardScaler(), recorder()), rate=0.1)
+        model.fit(*make_problem(Classifier), recorder__groups=np.arange(300) // 5)
+        assert len(set(model.estimator_[-1].given_["groups"])) == 45
+
+    def test_have_no_copy_in_training_where_only_a_pipeline_can_read_them(self):
+        X, y = make_problem(Classifier, 100)
+        records = [dict(enumerate(row)) for row in X] * 3
+        model = Deferrer(make_pipeline(DictVectorizer(sparse=False), recorder()), rate=0.1)
+        seen = model.fit(records, np.tile(y, 3)).estimator_[-1].given_["X"]
+        assert set(np.unique(seen, axis=0, return_counts=True)[1]) == {3}
 
     def test_follow_metadata_routing(self):
         X, y = make_problem(Classifier)
@@ -185,6 +210,8 @@ def test_it_answers_as_its_estimator_does_through_any_wrappers():
     assert_allclose(model.defer_score(X), predict_uncertainty(model, X).total)
 
     X, y = make_problem(Classifier, seed=1)
+    with_std = Deferrer(frozen(Regressor), rate=0.1).fit(X).predict(X, return_std=True)
+    assert_array_equal(with_std, frozen(Regressor).predict(X, return_std=True))
     model = Deferrer(frozen(Classifier), rate=0.1).fit(X)
     assert is_classifier(model)
     assert_array_equal(model.predict_proba(X), frozen(Classifier).predict_proba(X))
@@ -205,7 +232,11 @@ def test_it_answers_as_its_estimator_does_through_any_wrappers():
         (Classifier, {"max_risk": 0.1, "risk": "recall"}, "risk must be one of"),
         (Classifier, {"max_risk": 0.1, "risk": "miss_rate"}, "go together"),
         (Classifier, {"max_risk": 0.1, "pos_label": 1}, "go together"),
-        (Classifier, {"max_risk": 0.1, "risk": "miss_rate", "pos_label": "1"}, "not among y's"),
+        (
+            Classifier,
+            {"max_risk": 0.1, "risk": "miss_rate", "pos_label": "1"},
+            "not among the classes",
+        ),
         (Classifier, {"max_risk": 0.1, "tolerance": 1}, "tolerance is for regressors"),
         (Regressor, {"max_risk": 0.1}, "needs tolerance"),
         (Regressor, {"max_risk": 0.1, "tolerance": [1, 2]}, "one for each of 1 targets"),
@@ -220,6 +251,8 @@ def test_bad_parameters_are_refused_before_training(cls, parameters, message):
 def test_bad_arguments_are_refused_by_name():
     X, y = make_problem(Classifier)
     model = Deferrer(Classifier(max_epochs=-1), rate=0.1)
+    assert_refused(model, pl.LazyFrame(X), y, "not lazy")
+    assert_refused(Deferrer(frozen(Classifier), max_risk=0.1), X, y + 10, "none of the model's")
     assert_refused(model, X, None, "requires y")
     assert_refused(model, np.where(X[250, 1] == X, np.inf, X), y, "infinity in row 250")
     assert_refused(model, X, y[:5], "Invalid y")

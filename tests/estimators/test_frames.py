@@ -306,6 +306,8 @@ class TestMeanTargets:
         model = quick(DeepEnsembleRegressor, max_epochs=40, hidden_layer_sizes=(64,))
         assert model.fit(X[:1500], y[:1500]).score(X[1500:], y[1500:]) > 0.9
         assert model._encoder.categories[0].n_indicators == (30 if slopes_differ else 0)
+        later = model.partial_fit(X[:900].assign(shop=pd.Categorical(shop[:900] + 30)), y[:900])
+        assert later._encoder.categories[0].n_indicators == (60 if slopes_differ else 0)
 
     def test_rows_of_little_weight_count_for_little(self):
         X, y = self.customers(4800, seed=0)

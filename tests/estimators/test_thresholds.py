@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from skprior.estimators._thresholds import Calibration, Promise, threshold_for_rate
+from skprior.estimators._promise import Evidence, Promise
+from skprior.estimators._thresholds import threshold_for_rate
 
 GRID = (np.arange(10_000) + 0.5) / 10_000
 # The chance of a fault at each score, where scores are uniform.
@@ -23,7 +24,7 @@ def draw(chance, rng, n_groups=600, group_size=1):
     """The rows of a group all have the same score and outcome."""
     scores = rng.random(n_groups)
     is_fault = rng.random(n_groups) < np.interp(scores, GRID, chance)
-    return Calibration(*(own.repeat(group_size) for own in (scores, is_fault, np.arange(n_groups))))
+    return Evidence(*(own.repeat(group_size) for own in (scores, is_fault, np.arange(n_groups))))
 
 
 def repeat(calibrate):
@@ -50,10 +51,20 @@ def test_it_keeps_nearly_as_many_rows_as_the_truth_allows(name):
     assert np.median(thresholds) > 0.88 * GRID[true_error_rate(chance, GRID) <= 0.1].max()
 
 
-def test_a_large_group_of_faults_is_given_its_due():
-    scores = np.append(np.linspace(0, 1, 500), np.full(200, 0.7001))
-    rows = Calibration(scores, scores == 0.7001, np.arange(700).clip(max=500))
-    assert 0.69 < PROMISE.for_error_rate(rows, np.random.default_rng(0)).value < 0.7001
+def test_a_few_large_groups_that_fail_together_do_not_break_it():
+    def calibrate(rng):
+        sizes = np.where(rng.random(400) < 0.02, 100, 1)
+        is_fault = rng.random(400) < np.where(sizes > 1, 0.16, 0.02)  # 11.4% of all rows
+        rows = Evidence(*(own.repeat(sizes) for own in (rng.random(400), is_fault, np.arange(400))))
+        return PROMISE.for_error_rate(rows, rng)
+
+    assert np.isfinite(repeat(calibrate)).sum() <= MOST_BROKEN
+
+
+@pytest.mark.parametrize("n_rows", range(16, 80, 3))
+def test_a_faultless_estimator_keeps_every_row_once_there_are_enough(n_rows):
+    rows = Evidence(np.arange(n_rows) / n_rows, np.zeros(n_rows, bool), np.arange(n_rows))
+    assert PROMISE.for_error_rate(rows, np.random.default_rng(0)) == (rows.scores.max(), None)
 
 
 def test_the_miss_rate_is_kept_with_little_to_spare():
@@ -69,11 +80,11 @@ def test_the_miss_rate_is_kept_with_little_to_spare():
 
 @pytest.mark.parametrize(
     ("n_rows", "one_fault_in", "cause"),
-    [(20, 99, "faultless estimator needs 21"), (400, 3, "not accurate"), (60, 12, "too few to be")],
+    [(15, 99, "faultless estimator needs 16"), (400, 3, "not accurate"), (60, 12, "too few to be")],
 )
 def test_failure_defers_everything_and_says_why(n_rows, one_fault_in, cause):
     order = np.arange(n_rows)
-    rows = Calibration(order / n_rows, order % one_fault_in == 0, order)
+    rows = Evidence(order / n_rows, order % one_fault_in == 0, order)
     threshold = PROMISE.for_error_rate(rows, np.random.default_rng(0))
     assert threshold.value == -np.inf
     assert cause in threshold.reason

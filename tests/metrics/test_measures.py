@@ -86,6 +86,10 @@ class TestCalibration:
         error = metrics.class_calibration_error(list("azaz"), proba, labels=list("zma"))
         assert error == pytest.approx(3 / 4 * (0.8 - 2 / 3) + 1 / 4 * 0.4)
 
+    def test_of_two_classes_shows_a_bias_toward_one(self):
+        proba, y = [[0.8, 0.2]] * 50 + [[0.2, 0.8]] * 50, [0] * 30 + [1] * 70  # 80% are right
+        assert metrics.class_calibration_error(y, proba) == pytest.approx(0.2)
+
     def test_of_intervals_is_their_coverage_at_each_level(self):
         observed, levels = metrics.interval_calibration_curve(stats.norm.cdf(Y, MEAN, STD))
         ends = [np.stack(stats.norm.interval(level, MEAN, STD), axis=-1) for level in levels]

@@ -47,11 +47,11 @@ def test_squared_error_by_hand():
 
 
 def test_auroc_by_hand():
-    # One pair of four is misranked. It lasts a third of the way at random. The oracle takes its
-    # two rows together over the first half, and this order takes one over the second quarter.
+    # One pair of four is misranked. It lasts a third of the way at random. The oracle takes one of
+    # its rows over the first quarter, and this order takes one over the second.
     arguments = ["no", "no", "yes", "yes"], [0.1, 0.6, 0.4, 0.9], [4, 3, 2, 1]
     assert_allclose(rejection_curve(*arguments, metric="auroc")[1], [0.75, 0.75, 1, 1, 1])
-    expected = (1 / 3 - 3 / 8) / (1 / 3 - 1 / 6)
+    expected = (1 / 3 - 3 / 8) / (1 / 3 - 1 / 8)
     assert rejection_ratio(*arguments, metric="auroc") == pytest.approx(expected)
     assert rejection_curve(*arguments, metric="auroc", pos_label="no")[1][0] == 0.25
 
@@ -90,8 +90,16 @@ def test_the_auroc_ratio_follows_how_long_each_misranked_pair_lasts():
     oracle = np.empty(len(y))
     oracle[y == 1], oracle[y == 0] = misranked.sum(1), misranked.sum(0)
     at_random = area(np.zeros(len(y)))
-    expected = (at_random - area(u)) / (at_random - area(oracle))
+    expected = (at_random - area(u)) / (
+        at_random - min(area(oracle * own) for own in (1, y, 1 - y))
+    )
     assert rejection_ratio(y, score, u, metric="auroc") == pytest.approx(expected)
+
+
+def test_the_auroc_oracle_is_strong_even_where_all_rows_are_equally_to_blame():
+    y, u = np.repeat([0, 1], 500), np.random.default_rng(0).random(1000)
+    score = np.concatenate([[0.4], np.full(998, 0.5), [0.6]])
+    assert rejection_ratio(y, score, u + y, metric="auroc") == pytest.approx(1, abs=0.01)
 
 
 @each_metric
@@ -126,6 +134,10 @@ def test_no_target_dominates():
         for scale in (1, [1e-9, 1e9])
     )
     assert stretched == pytest.approx(plain)
+    weights = 1 + 9 * (y[:, 0] > 1)
+    repeated = (own.repeat(weights, axis=0) for own in (y, predicted, u))
+    weighted = rejection_ratio(y, predicted, u, metric="squared_error", sample_weight=weights)
+    assert weighted == pytest.approx(rejection_ratio(*repeated, metric="squared_error"))
 
 
 def test_series_are_read_by_position_and_a_column_as_a_vector():

@@ -10,6 +10,7 @@ import pytest
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.pipeline import make_pipeline
 
 from skprior import DeepEnsembleRegressor, Deferrer, DirichletPriorNetworkClassifier, metrics
 from skprior import NIWPriorNetworkRegressor as NIW
@@ -78,6 +79,8 @@ def test_behind_a_transform_it_gives_the_figures_that_exist():
     report = uncertainty_report(model, X + 0.01, y)
     assert "total_std" not in report
     assert [name for name, value in report.items() if np.isnan(value)] == ["nll"]
+    by_zero = uncertainty_report(model, X, y, by=y == 0).groups
+    assert [np.isnan(own["nll"]) for own in by_zero.values()] == [False, True]
     logged = TransformedTargetRegressor(quick(NIW), func=np.log1p, inverse_func=np.expm1).fit(X, y)
     error = root_mean_squared_error(y, logged.predict(X))
     assert uncertainty_report(logged, X, y)["rmse"] == pytest.approx(error)
@@ -123,10 +126,20 @@ def test_labels_keep_their_order(by, labels):
     assert [str(label)[:10] for label in uncertainty_report(model, X, by=by).groups] == labels
 
 
+def test_several_columns_can_split_it():
+    model, X, _ = on_a_frame()
+    report = uncertainty_report(model, X, by=["is_new", "count"])
+    assert next(iter(report.groups)) == (False, 0)
+    assert report.groups[True, None]["n_rows"] == (X["is_new"] & X["count"].isna()).sum()
+    assert report.to_frame("polars")["group"][0] == "(False, 0)"
+
+
 def test_a_deferrer_adds_what_it_defers():
     model, X, y = on_a_frame()
-    deferrer = Deferrer(FrozenEstimator(model), rate=0.3).fit(X)
-    report, kept = uncertainty_report(deferrer, X, y), ~deferrer.defer(X)
+    deferrer = Deferrer(FrozenEstimator(model), rate=0.3, uncertainty="knowledge").fit(X)
+    report, kept = uncertainty_report(make_pipeline(deferrer), X, y), ~deferrer.defer(X)
+    ratio = metrics.rejection_ratio(y, model.predict(X), deferrer.defer_score(X))
+    assert report["rejection_ratio"] == metrics.rejection_scorer(deferrer, X, y) == ratio
     assert report["deferred"] == pytest.approx(0.3, abs=0.01)
     assert report["kept_error_rate"] == pytest.approx(1 - model.score(X[kept], y[kept]))
 

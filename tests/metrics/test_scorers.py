@@ -9,6 +9,7 @@ import sklearn
 from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -60,6 +61,10 @@ def test_no_target_dominates_crps(cls):
     y = np.column_stack([y, X[:, 0]])
     plain, stretched = (crps_scorer(quick(cls).fit(X, t), X, t) for t in (y, y * [1, 1e9]))
     assert stretched == pytest.approx(plain, rel=1e-3)
+    model, rows = quick(cls).fit(X, y), np.arange(300).repeat(WEIGHTS)
+    assert crps_scorer(model, X, y, WEIGHTS) == pytest.approx(crps_scorer(model, X[rows], y[rows]))
+    with pytest.warns(UndefinedMetricWarning, match="no target varies"):
+        assert np.isnan(crps_scorer(model, X[:1], y[:1]))
 
 
 @each(NETWORKS)
@@ -155,6 +160,10 @@ def test_each_regressor_scorer_is_its_metric_and_can_be_pickled():
     ]
     for scorer, expected in pairs:
         assert pickle.loads(pickle.dumps(scorer))(model, X, y) == pytest.approx(expected)
+    by_noise = make_uncertainty_scorer("outlier_auroc", X_ood=X_ood, uncertainty="data")
+    noise = (model.predict_uncertainty(own).data for own in (X, X_ood))
+    assert by_noise(model, X) == pytest.approx(metrics.outlier_detection(*noise).auroc)
+    assert (by_noise.__name__, crps_scorer.__name__) == ("outlier_auroc", "neg_crps")
     with pytest.raises(TypeError, match="for classifiers"):
         metrics.misclassification_scorer(model, X, y)
 
