@@ -127,8 +127,11 @@ def spread_of(targets: Floats, weights: Floats) -> Floats:
 def mean_by_output(values: Floats, sample_weight: ArrayLike | None, multioutput: str) -> Any:
     """The mean over rows of an array of shape (n_rows, n_outputs), and over outputs if asked."""
     check_choice("multioutput", multioutput, ["uniform_average", "raw_values"])
-    weights = check_weights(sample_weight, len(values))
-    means = np.average(values[weights > 0], axis=0, weights=weights[weights > 0])
+    if sample_weight is None:
+        means = values.mean(axis=0)
+    else:  # a row of no weight may be infinite
+        weights = check_weights(sample_weight, len(values))
+        means = np.average(values[weights > 0], axis=0, weights=weights[weights > 0])
     return means if multioutput == "raw_values" else float(means.mean())
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skprior._checks import check_number
-from skprior.metrics._arrays import Floats, as_numbers, as_targets, mean_by_output
+from skprior.metrics._arrays import Floats, as_numbers, mean_by_output
 
 
 def interval_coverage(
@@ -98,5 +98,5 @@ def as_ends(y_interval: ArrayLike) -> tuple[Floats, Floats]:
 
 
 def _distance_outside(y_true: ArrayLike, low: Floats, high: Floats) -> Floats:
-    targets = as_numbers(as_targets(y_true, "y_true"), "y_true, to match y_interval,", low.shape)
+    targets = as_numbers(y_true, "y_true, to match y_interval,", low.shape)
     return np.abs(targets - targets.clip(low, high))

@@ -173,6 +173,8 @@ class UncertaintyBandDisplay(Display):
         (self.line_,) = ax.plot(self.x, self.y_pred, **with_defaults(style, defaults))
         if self.axis_labels is not None:
             ax.set(xlabel=as_text(self.axis_labels[0]), ylabel=as_text(self.axis_labels[1]))
+        if self.x.dtype.kind == "M":
+            ax.tick_params(axis="x", labelrotation=30)
         ax.margins(x=0)
         draw_legend(ax)
         return self

@@ -1,5 +1,6 @@
 """What all the displays draw on. matplotlib is imported only when one of them does."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "0.45"
 _PANELS_IN_A_ROW = 4
 _MOST_DOTS = 1000
+_LEGEND_WIDTH = 44
 
 
 class Display:
@@ -38,9 +40,8 @@ def as_text(label: Any) -> str:
 
 def with_figure(name: Any, figure: str, value: float) -> str:
     """A legend's entry for a model."""
-    if np.isnan(value):
-        return as_text(f"{figure} undefined" if name is None else name)
-    return f"{figure} {value:.3f}" if name is None else f"{as_text(name)} ({figure} {value:.3f})"
+    result = f"{figure} undefined" if np.isnan(value) else f"{figure} {value:.3f}"
+    return result if name is None else as_text(textwrap.fill(f"{name} ({result})", _LEGEND_WIDTH))
 
 
 def draw_reference(ax: Any, x: Any, y: Any, label: str, **style: Any) -> None:
