@@ -14,7 +14,7 @@ KNOWN_MISSES = {
     ),
     **{
         f"test_a_linear_target_transform_changes_nothing[transformer{n}-2-{_STUDENT}]": (
-            "variances differ by up to 2%, for 0.1%"
+            "its brief training magnifies rounding: variances differ by up to 2%, for 0.1%"
         )
         for n in (1, 2)
     },

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from skprior.distributions._base import Array, Measure, as_tensor
+from skprior.distributions._ensemble_entropy import data_and_total
 from skprior.distributions._mixture_quantiles import mixture_quantiles
 from skprior.distributions._quadrature import gaussian_nodes
 from skprior.distributions._regression import (
@@ -245,45 +246,5 @@ class GaussianEnsemble(RegressionDistribution):
                 f"that its nodes fit in memory; got {self._n_outputs}. Use measure='variance'."
             )
         n_points = len(gaussian_nodes(self._n_outputs)[1]) * math.prod(self.logits.shape[1:])
-        data, total = self._in_blocks(n_points, lambda rows: self[rows]._information(measure)).T
+        data, total = self._in_blocks(n_points, lambda rows: data_and_total(self[rows], measure)).T
         return data.copy(), total - data
-
-    def _information(self, measure: Measure) -> Tensor:
-        """Data and total uncertainty side by side."""
-        share, known = self._knowledge_share(), self
-        y, mass = self._nodes()
-        if share.any():  # what each member would be, if it knew its means
-            narrowed = self.scale * np.sqrt(1 - self.knowledge_share)[:, None, None]
-            known = replace(self, scale=narrowed, knowledge_share=np.zeros(()))
-        log_density = known._source_log_densities(known._nodes()[0] if share.any() else y)
-        data = known._mean_entropy(log_density.unflatten(1, mass.shape[1:]), mass)
-
-        if share.any():
-            log_density = (self if measure == "entropy" else known)._source_log_densities(y)
-        source_weight = self._source_weights().unsqueeze(1)
-        if measure == "entropy":
-            pooled = (log_density + source_weight.log()).mT.logsumexp(1)
-        else:  # the log density under an independent draw, which is not that at the draws' mean
-            log_density -= (share / (1 - share)).sum(2, keepdim=True) / 2
-            centre, spread = as_tensor(self.target_mean), self._prior_scale(PRIOR_MEAN_SPREAD)
-            noise = self._prior_scale(PRIOR_NOISE)
-            log_density[..., -1] = gaussian.expected_log_density(centre, spread, y, noise)
-            pooled = (log_density * source_weight).sum(2)
-        return torch.stack([data, -(mass.flatten(1) * pooled).sum(1)], 1)
-
-    def _nodes(self) -> tuple[Tensor, Tensor]:
-        """Values of y placed in every component, and their mass by component and node."""
-        nodes, node_weight = map(as_tensor, gaussian_nodes(self._n_outputs))
-        weight, loc, scale = self._pooled()
-        correlated = nodes @ torch.linalg.cholesky(self._correlations()).mT
-        y = loc.unsqueeze(2) + scale.unsqueeze(2) * correlated
-        return y.flatten(1, 2), weight.unsqueeze(2) * node_weight
-
-    def _mean_entropy(self, log_density: Tensor, mass: Tensor) -> Tensor:
-        """Given each source's log density at each component's nodes."""
-        noise, centre = self._prior_scale(PRIOR_NOISE), as_tensor(self.target_mean)
-        components = torch.arange(mass.shape[1] - 1)
-        under_own_member = log_density[:, components, :, components // self.loc.shape[2]]
-        of_members = -(mass[:, :-1] * under_own_member.transpose(0, 1)).sum((1, 2))
-        of_prior = -gaussian.expected_log_density(centre, noise, centre, noise)
-        return of_members + as_tensor(self.prior_weight) * of_prior

@@ -6,7 +6,7 @@ from typing import Literal
 from torch import Tensor
 
 from skprior._checks import check_choice, check_count, check_number, is_auto
-from skprior.estimators._network_parameters import Recipe
+from skprior.estimators._budget import Recipe
 from skprior.estimators._parameters import Auto
 from skprior.estimators._tasks import NetworkClassifier
 from skprior.nn import losses

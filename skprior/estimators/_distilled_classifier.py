@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from skprior.estimators._budget import Recipe
 from skprior.estimators._dropout_classifier import MCDropoutClassifier
 from skprior.estimators._ensemble_classifier import DeepEnsembleClassifier
-from skprior.estimators._network_parameters import Recipe
 from skprior.estimators._student import Student
 from skprior.estimators._targets import ClassTargets
 from skprior.nn.heads import ClassStudentHead

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from skprior._checks import check_count
+from skprior.estimators._budget import Recipe
 from skprior.estimators._dropout_regressor import MCDropoutRegressor
 from skprior.estimators._ensemble_regressor import DeepEnsembleRegressor
-from skprior.estimators._network_parameters import Recipe
 from skprior.estimators._student import Student
 from skprior.estimators._targets import RealTargets
 from skprior.nn.heads import MixtureStudentHead

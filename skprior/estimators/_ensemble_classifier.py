@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from skprior.estimators._budget import Recipe
 from skprior.estimators._members import SeparateNetworks, SoftmaxMembers
-from skprior.estimators._network_parameters import Recipe
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from skprior.estimators._budget import Progress
 from skprior.estimators._input import FitArguments, FitInput, check_fit_input
-from skprior.estimators._network_parameters import Progress
 from skprior.estimators._resuming import fixed_settings
 from skprior.estimators._stream import Stream
 from skprior.estimators._supervised import SupervisedNetwork

@@ -1,9 +1,9 @@
-"""The parameters that all network estimators share, their checks, and what "auto" means."""
+"""The parameters that all network estimators share, their checks, and what they build."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -17,6 +17,13 @@ from skprior._checks import (
     check_number,
     is_auto,
 )
+from skprior.estimators._budget import (
+    IMAGE_RECIPE,
+    Progress,
+    Recipe,
+    plan_epochs,
+    share_of_learning_rate,
+)
 from skprior.estimators._parameters import Auto, CommonParameters
 from skprior.nn import MLP, ImageShape, MLPShape, Stem
 from skprior.ood import CorruptionSampler, FactorAnalysisSampler
@@ -24,45 +31,10 @@ from skprior.ood._samplers import Sampler
 from skprior.preprocessing import TableEncoder, holds_images
 from skprior.training import AUGMENTATIONS, Augmentation, Rows, Schedule, resolve_device
 
-_MOST_EPOCHS = 400
 _ENOUGH_HELD_OUT_GROUPS = 80
 _MOST_HELD_OUT_ROWS = 4000
 _MOST_COSINES = 256
 _HIGHEST_FREQUENCY = 32.0
-# Training resumes at this share of the learning rate. It is less if under this share of the rows
-# are new, or if no held-out rows can undo a bad step.
-_RESUMED_RATE = 0.5
-_NEW_ENOUGH = 1 / 16
-# New rows share each step with old ones, so they get this many times the steps that they would in
-# one fit on all the rows so far.
-_EFFORT = 2.5
-
-
-class Recipe(NamedTuple):
-    """What an estimator's "auto" values start from, before they are scaled to the table."""
-
-    hidden_layer_sizes: tuple[int, ...]
-    frequency_scale: float
-    n_steps: int
-    batch_size: int
-    learning_rate: float
-
-
-# Whatever the method. A table with the user's module takes the layers and the rate too.
-_IMAGE_RECIPE = Recipe((128,), frequency_scale=0, n_steps=800, batch_size=32, learning_rate=0.0035)
-
-
-class Progress(NamedTuple):
-    """Row counts for a fit that resumes.
-
-    They are those given in this call, at hand to train on, and seen in all; and those that are
-    gone, with no sample of them at hand.
-    """
-
-    n_new: int
-    n_at_hand: int
-    n_seen: int
-    n_gone: int = 0
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -137,7 +109,7 @@ class NetworkParameters(CommonParameters):
         return [] if self.augmentation is None else np.ravel(self.augmentation).tolist()
 
     def _recipe_of_backbone(self) -> Recipe:
-        return self._recipe if self.backbone == "mlp" else _IMAGE_RECIPE
+        return self._recipe if self.backbone == "mlp" else IMAGE_RECIPE
 
     def _layer_sizes(self) -> list[Any]:
         if is_auto(self.hidden_layer_sizes):
@@ -181,37 +153,18 @@ class NetworkParameters(CommonParameters):
         progress: Progress | None = None,
         is_blind: bool = False,
     ) -> Schedule:
-        """The budget is a number of steps, which like the batch grows slowly with the table.
-
-        A fit that resumes with too few rows to judge by ``is_blind``, and makes a single pass.
-        """
-        recipe = self._recipe if image_shape is None else _IMAGE_RECIPE
-        learning_rate, share_new = self.learning_rate, 1.0
+        recipe = self._recipe if image_shape is None else IMAGE_RECIPE
+        batch_size, max_epochs = plan_epochs(
+            recipe, self.batch_size, self.max_epochs, n_rows, progress, is_blind
+        )
+        learning_rate = self.learning_rate
         if learning_rate == "auto":
             learning_rate = self._recipe_of_backbone().learning_rate
-        if progress is not None:
-            n_rows = math.ceil(n_rows * progress.n_seen / progress.n_at_hand)
-            share_new = min(1, _EFFORT * progress.n_new / progress.n_at_hand)
-            newness = progress.n_new / progress.n_seen
-            learning_rate *= _RESUMED_RATE * min(
-                1, math.sqrt(newness / (1 if is_blind else _NEW_ENOUGH))
-            )
-        growth = max(1.0, n_rows / 1250) ** 0.4
-        batch_size = self.batch_size
-        if batch_size == "auto":
-            batch_size = round(recipe.batch_size * growth)
-        max_epochs = self.max_epochs
-        if max_epochs == "auto" and is_blind:
-            max_epochs = 1
-        elif max_epochs == "auto":
-            steps_per_epoch = math.ceil(n_rows / batch_size)
-            n_steps = recipe.n_steps * growth
-            max_epochs = math.ceil(share_new * min(n_steps / steps_per_epoch, _MOST_EPOCHS))
         return Schedule(
-            learning_rate=float(learning_rate),
+            learning_rate=float(learning_rate) * share_of_learning_rate(progress, is_blind),
             weight_decay=float(self.weight_decay),
-            batch_size=int(batch_size),
-            max_epochs=int(max_epochs),
+            batch_size=batch_size,
+            max_epochs=max_epochs,
             early_stopping=self.early_stopping,
             augmentation=Augmentation.of(self._augmentations(), image_shape),
             callbacks=list(self.callbacks or []),

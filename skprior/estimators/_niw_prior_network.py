@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from skprior._checks import check_number
-from skprior.estimators._network_parameters import Recipe
+from skprior.estimators._budget import Recipe
 from skprior.estimators._tasks import NetworkRegressor
 from skprior.nn.heads import NIWHead
 from skprior.nn.losses import NIWReverseKL

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from skprior.estimators._budget import Progress
 from skprior.estimators._input import FitInput
-from skprior.estimators._network_parameters import Progress
 from skprior.ood._familiarity import Familiarity
 from skprior.preprocessing import RowFeatures
 from skprior.training import Split

@@ -10,9 +10,10 @@ from sklearn.base import is_classifier
 from skorch import History
 from torch import Tensor
 
+from skprior.estimators._budget import Progress
 from skprior.estimators._input import FitInput
 from skprior.estimators._network import NetworkEstimator
-from skprior.estimators._network_parameters import Progress, SupervisedParameters
+from skprior.estimators._network_parameters import SupervisedParameters
 from skprior.estimators._resuming import can_judge, fixed_settings, imagine_forgotten_rows
 from skprior.nn.heads import Head
 from skprior.nn.losses import Loss

@@ -61,19 +61,23 @@ class GaussianProcess:
         n_learning = int(np.clip(n_points, *_LEARNING_ROW_BOUNDS))
         chosen = observe(order[: max(n_points, n_learning)])
         check_kernel(kernel, chosen.points[:2])
-        posteriors, scores = [], []
+        posteriors, scores, is_exact = [], [], n_points >= len(order)
         for target, floor in enumerate(tqdm(scale_floor, unit="target", disable=not verbose)):
             rows = _of_target(chosen, target)
             covariance = learn_covariance(kernel, rows[:n_learning], n_means, floor**2)
-            posterior = Posterior.exact(covariance, rows)
-            scores.append(posterior.left_out_scores())
-            if n_points < len(order):
+            if is_exact or len(scale_floor) > 1:
+                posterior = Posterior.exact(covariance, rows)
+            if len(scale_floor) > 1:
+                scores.append(posterior.left_out_scores())
+            if not is_exact:
                 blocks = (_of_target(observe(own), target) for own in in_blocks(order, _BLOCK_ROWS))
                 sized = ((block, group_sizes[block.groups]) for block in blocks)
                 posterior = Posterior.induced(covariance, rows.points[:n_points], sized)
             posteriors.append(posterior)
-        correlation = gaussian.correlation_of(torch.stack(scores, dim=1).clamp(-4, 4))
-        return cls(chosen.points[:n_points].clone(), tuple(posteriors), correlation.numpy())
+        correlation = np.eye(1)
+        if scores:
+            correlation = gaussian.correlation_of(torch.stack(scores, dim=1).clamp(-4, 4)).numpy()
+        return cls(chosen.points[:n_points].clone(), tuple(posteriors), correlation)
 
     def distribution(
         self, new: Tensor, unknowns: Tensor, target_shape: tuple[int, ...], prior_weight: NDArray
