@@ -10,7 +10,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
-from benchmarks import quality
+from benchmarks import decisions, quality
 from benchmarks.tables import Tables
 from skprior import DeepEnsembleClassifier
 from skprior.metrics import nll_scorer
@@ -70,3 +70,10 @@ def test_raw_frames_are_within_a_twentieth_of_catboost(name, measure):
     figures = quality.frame(Tables(FOLDER), name, 0)
     limit = 1.05 * figures.pop("CatBoost")[measure]
     assert max(own[measure] for own in figures.values()) <= limit
+
+
+def test_the_deferrers_promise_holds_over_repeated_calibrations(monkeypatch):
+    monkeypatch.setattr(decisions, "N_REPEATS", 100)
+    figures = decisions.max_risk(Tables(FOLDER), "drybean", 1500)
+    assert figures["Deferrer"]["broken"] <= 0.1 < 0.3 < figures["no guarantee"]["broken"]
+    assert figures["Deferrer"]["kept"] > 0.8

@@ -15,8 +15,7 @@ def log_density(y: Tensor, loc: Tensor, scale: Tensor, whitener: Tensor | None =
     if whitener is not None:
         residual = (whitener @ residual.mT).mT
         constant = constant + whitener.diagonal().log().sum()
-    terms = torch.addcmul(scale.log(), residual, residual, value=0.5)
-    return constant - (terms.squeeze(-1) if terms.shape[-1] == 1 else terms.sum(-1))
+    return constant - torch.addcmul(scale.log(), residual, residual, value=0.5).sum(-1)
 
 
 def expected_log_density(mean: Tensor, std: Tensor, loc: Tensor, scale: Tensor) -> Tensor:
