@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from skprior.estimators._thresholds import Floats, Threshold, lines_between
+from skprior.estimators._thresholds import Threshold, lines_between
+from skprior.metrics._arrays import Floats
 
 Integers = NDArray[np.intp]
 # The lowest search starts at this multiple of the rows that could pass if none were a fault.

@@ -34,14 +34,14 @@ class Wrapper(MetaEstimatorMixin, UncertaintyEstimator):
     predict_quantiles = _only_if(is_regressor, UncertaintyRegressor.predict_quantiles)
     predict_interval = _only_if(is_regressor, UncertaintyRegressor.predict_interval)
 
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+    def predict(self: Any, X: ArrayLike, return_std: bool = False) -> Any:
         """The fitted estimator's prediction for every row; and a regressor's spread, if asked."""
         check_is_fitted(self)
         if not return_std:
             return self.estimator_.predict(X)
         if not is_regressor(self):
             raise TypeError("return_std is for regressors; use predict_uncertainty.")
-        return tuple(self._answers(X, lambda rows: (rows.mean, rows.std)))
+        return UncertaintyRegressor.predict(self, X, return_std=True)
 
     def predict_distribution(self, X: ArrayLike) -> Any:
         """The fitted estimator's distribution for every row."""

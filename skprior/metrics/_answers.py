@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Bunch
 
 from skprior._checks import check_number, count_rows
 from skprior.distributions import ClassDistribution, TransformedDistribution
@@ -109,30 +108,30 @@ class _Block:
     y: NDArray
     whole: Answers
 
+    def __post_init__(self) -> None:
+        # Several columns read each measure, and an ensemble's entropies are costly.
+        self._split = cache(self.distribution.uncertainty)
+
     @property
     def ranking(self) -> Floats:
-        return rank(self.distribution, self.whole.uncertainty)
+        return rank(self.distribution, self._split, self.whole.uncertainty)
 
     @property
     def is_deferred(self) -> NDArray[np.bool_]:
         deferrer: Any = self.whole.deferrer
-        return rank(self.distribution, deferrer.uncertainty_) > deferrer.threshold_
+        return rank(self.distribution, self._split, deferrer.uncertainty_) > deferrer.threshold_
 
     @property
     def total_entropy(self) -> Floats:
-        return self._entropies.total
+        return self._split("entropy").total
 
     @property
     def data_entropy(self) -> Floats:
-        return self._entropies.data
+        return self._split("entropy").data
 
     @property
     def mutual_information(self) -> Floats:
-        return self._entropies.knowledge
-
-    @cached_property
-    def _entropies(self) -> Bunch:
-        return self.distribution.uncertainty("entropy")
+        return self._split("entropy").knowledge
 
 
 class _ClassBlock(_Block):
@@ -197,19 +196,15 @@ class _TargetBlock(_Block):
 
     @property
     def total_variance(self) -> Floats:
-        return self._by_target(self._variances.total)
+        return self._by_target(self._split("variance").total)
 
     @property
     def data_variance(self) -> Floats:
-        return self._by_target(self._variances.data)
+        return self._by_target(self._split("variance").data)
 
     @property
     def knowledge_variance(self) -> Floats:
-        return self._by_target(self._variances.knowledge)
-
-    @cached_property
-    def _variances(self) -> Bunch:
-        return self.distribution.uncertainty("variance")
+        return self._by_target(self._split("variance").knowledge)
 
     def _by_target(self, values: Floats) -> Floats:
         return values.reshape(len(values), -1)

@@ -188,13 +188,14 @@ def _judged_events(
             pos_label = np.asarray(labels)[-1]
         is_positive = find_positives(y_true, pos_label)
         return is_positive, as_numbers(proba, "y_proba", is_positive.shape)
-    classes = np.asarray(as_labels(y_true, "y_true")[1] if labels is None else labels)
+    _, present = as_labels(y_true, "y_true")
+    classes = np.asarray(present if labels is None else labels)
     if classes.shape != proba.shape[1:]:
         raise ValueError(
             f"y_proba has {proba.shape[1]} columns, for {classes.size} classes. Give the class of "
             "each column as labels, such as the estimator's classes_."
         )
-    check_meets_classes(as_labels(y_true, "y_true")[1], classes.tolist(), "y_true")
+    check_meets_classes(present, classes.tolist(), "y_true")
     if pos_label is None and len(classes) == 2:  # confidence alone would hide a bias toward one
         pos_label = classes.tolist()[1]
     if pos_label is None:

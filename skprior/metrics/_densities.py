@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
@@ -65,8 +64,7 @@ def gaussian_crps(
     0.418
     """
     y, mean, std = _gaussians(y_true, y_pred, y_std)
-    to_another_draw = std * gaussian.expected_distance(torch.zeros(()).to(y), y.new_tensor(2**0.5))
-    scores = gaussian.expected_distance(mean - y, std) - to_another_draw / 2
+    scores = gaussian.mixture_crps(y, y.new_ones(1), mean.unsqueeze(1), std.unsqueeze(1))
     return mean_by_output(scores.numpy(), sample_weight, multioutput)
 
 

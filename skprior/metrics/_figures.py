@@ -39,7 +39,7 @@ class Figure(NamedTuple):
     per_target: bool = False
     share: bool = False
 
-    def of(self, columns: Columns, weights: Floats | None) -> Floats:
+    def of(self, columns: Columns, weights: Floats) -> Floats:
         """One value, or one for each target."""
         arrays = [columns[name] for name in self.columns]
         parts = [arrays]
@@ -146,11 +146,9 @@ def outcome_figures(answers: Answers) -> dict[str, Figure]:
 def outlier_figures(unfamiliar: Floats, column: str) -> dict[str, Figure]:
     """How well a column tells the rows from outliers, given theirs."""
 
-    def of_outliers(measure: Callable, familiar: Floats, sample_weight: Floats | None) -> float:
-        if sample_weight is not None:
-            outliers = np.ones(len(unfamiliar))
-            sample_weight = np.append(sample_weight / sample_weight.mean(), outliers)
-        return detect(measure, *pool(familiar, unfamiliar), sample_weight)
+    def of_outliers(measure: Callable, familiar: Floats, sample_weight: Floats) -> float:
+        weights = np.append(sample_weight / sample_weight.mean(), np.ones(len(unfamiliar)))
+        return detect(measure, *pool(familiar, unfamiliar), weights)
 
     return _detection("outlier", of_outliers, (column,), "X_ood")
 
@@ -166,8 +164,8 @@ def deferral_figures(answers: Answers) -> dict[str, Figure]:
     else:
         name, error, columns = "kept_error_rate", _error_rate, ("is_right",)
 
-    def among_kept(is_deferred: NDArray, *arrays: NDArray, sample_weight: Floats | None) -> float:
-        weights = ~is_deferred * (1.0 if sample_weight is None else sample_weight)
+    def among_kept(is_deferred: NDArray, *arrays: NDArray, sample_weight: Floats) -> float:
+        weights = ~is_deferred * sample_weight
         if not weights.any():
             return undefined(name, "every row is deferred")
         return error(*arrays, sample_weight=weights)
@@ -193,22 +191,22 @@ def _detection(
 
 
 def _of_mistakes(
-    measure: Callable, is_right: NDArray, ranking: Floats, sample_weight: Floats | None
+    measure: Callable, is_right: NDArray, ranking: Floats, sample_weight: Floats
 ) -> float:
     return detect(measure, ~is_right, ranking, sample_weight)
 
 
-def _mean(values: NDArray, sample_weight: Floats | None) -> float:
+def _mean(values: NDArray, sample_weight: Floats) -> float:
     return np.average(values, weights=sample_weight)
 
 
-def _error_rate(is_right: NDArray, sample_weight: Floats | None) -> float:
+def _error_rate(is_right: NDArray, sample_weight: Floats) -> float:
     return _mean(~is_right, sample_weight)
 
 
-def _root_mean(values: Floats, sample_weight: Floats | None) -> float:
+def _root_mean(values: Floats, sample_weight: Floats) -> float:
     return np.sqrt(_mean(values, sample_weight))
 
 
-def _high_end(values: Floats, sample_weight: Floats | None) -> float:
+def _high_end(values: Floats, sample_weight: Floats) -> float:
     return np.quantile(values, 0.95, weights=sample_weight, method="inverted_cdf")

@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import Bunch
 
-from skprior.distributions import ClassDistribution
+from skprior.distributions import ClassDistribution, Measure
 from skprior.metrics._arrays import Floats, as_numbers
 
 Ranking = Literal["auto", "total", "data", "knowledge"] | Callable[[Any], ArrayLike]
@@ -22,15 +23,18 @@ def check_ranking(uncertainty: Any) -> None:
         )
 
 
-def rank(distribution: Any, uncertainty: Ranking) -> Floats:
-    """Larger for the rows that are less certain, in the sense that `skprior.Deferrer` describes."""
+def rank(distribution: Any, split: Callable[[Measure], Bunch], uncertainty: Ranking) -> Floats:
+    """Larger for the rows that are less certain, in the sense that `skprior.Deferrer` describes.
+
+    ``split`` stands for ``distribution.uncertainty``, so that its results can be shared.
+    """
     if callable(uncertainty):
         shape = (len(distribution),)
         return as_numbers(uncertainty(distribution), "The uncertainty function's result", shape)
     if uncertainty == "knowledge":
-        return distribution.uncertainty("entropy").knowledge
+        return split("entropy").knowledge
     if uncertainty == "auto" and isinstance(distribution, ClassDistribution):
         return 1 - distribution.confidence
-    values = distribution.uncertainty()["total" if uncertainty == "auto" else uncertainty]
+    values = split(distribution._default_measure)["total" if uncertainty == "auto" else uncertainty]
     # The order of the targets' geometric means is the same in any units.
     return values if values.ndim == 1 else np.exp(np.log(values).mean(axis=1))

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from skprior.metrics import (
     class_calibration_curve,
     interval_calibration_curve,
-    interval_calibration_error,
 )
 from skprior.metrics._answers import Answers, Settings
 from skprior.metrics._arrays import Floats, as_targets
@@ -97,7 +96,7 @@ class CalibrationCurveDisplay(Display):
                 interval_calibration_curve(own, **options) for own in as_targets(y_cdf, "y_cdf").T
             ]
             observed, predicted = np.column_stack([own for own, _ in curves]), curves[0][1]
-            shares, error = None, interval_calibration_error(y_cdf, **options)
+            shares, error = None, mean_gap(observed, predicted[:, None])
             axis_labels = "confidence level of the intervals", "share of outcomes inside"
         elif y_cdf is None and y_true is not None and y_proba is not None:
             observed, predicted, counts = class_calibration_curve(

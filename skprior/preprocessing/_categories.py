@@ -91,9 +91,11 @@ class Categories:
         self, column: NDArray[np.object_], numbers: NDArray, targets: NDArray
     ) -> Categories:
         """With more indicators, if these rows show that each label needs slopes of its own."""
+        if not self.means.size:
+            return self
         codes = self.codes(column)
         known = codes >= 0
-        if not (self.means.size and slopes_differ(codes[known], numbers[known], targets[known])):
+        if not slopes_differ(codes[known], numbers[known], targets[known]):
             return self
         return self._for_slopes(codes[known])
 
