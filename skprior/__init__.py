@@ -1,6 +1,6 @@
 """scikit-learn estimators that say how far to trust each prediction, and why."""
 
-from skprior import datasets, distributions, metrics, ood, plotting
+from skprior import datasets, distributions, metrics, ood, plotting, relevance
 from skprior.estimators import (
     DeepEnsembleClassifier,
     DeepEnsembleRegressor,
@@ -14,6 +14,11 @@ from skprior.estimators import (
     NIWPriorNetworkRegressor,
 )
 from skprior.inspection import predict_distribution, predict_uncertainty
+from skprior.relevance import (
+    PromptKNNClassifier,
+    PromptLanguageModelClassifier,
+    RelevanceAttentionClassifier,
+)
 
 __version__ = "0.1.0.dev0"
 
@@ -28,6 +33,9 @@ __all__ = [
     "MCDropoutClassifier",
     "MCDropoutRegressor",
     "NIWPriorNetworkRegressor",
+    "PromptKNNClassifier",
+    "PromptLanguageModelClassifier",
+    "RelevanceAttentionClassifier",
     "datasets",
     "distributions",
     "metrics",
@@ -35,4 +43,5 @@ __all__ = [
     "plotting",
     "predict_distribution",
     "predict_uncertainty",
+    "relevance",
 ]

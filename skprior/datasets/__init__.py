@@ -1,5 +1,6 @@
-"""Toy data whose true uncertainty is known."""
+"""Toy data: problems whose true uncertainty is known, and an imaginary survey."""
 
+from skprior.datasets._survey import make_prompt_responses
 from skprior.datasets._toys import (
     heteroscedastic_truth,
     make_heteroscedastic,
@@ -10,6 +11,7 @@ from skprior.datasets._toys import (
 __all__ = [
     "heteroscedastic_truth",
     "make_heteroscedastic",
+    "make_prompt_responses",
     "make_three_classes",
     "three_classes_truth",
 ]

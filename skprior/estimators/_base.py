@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from skprior.estimators._contract import UncertaintyEstimator
 from skprior.estimators._input import FitInput, check_predict_input
-from skprior.estimators._parameters import CommonParameters
+from skprior.estimators._parameters import TableParameters
 from skprior.nn._tiles import in_blocks
 from skprior.ood._familiarity import Familiarity
 from skprior.ood._guard import Guard
@@ -28,8 +27,8 @@ from skprior.preprocessing import (
 from skprior.training import Rows
 
 
-class TableEstimator(CommonParameters, Storable, UncertaintyEstimator):
-    """No step of a fit changes an earlier fit's objects in place, so a fit can be undone."""
+class TableEstimator(TableParameters, Storable, UncertaintyEstimator):
+    """A task and a model each supply a few steps."""
 
     _fitted_types: ClassVar[dict[str, Any]] = {
         "_reader": TableReader,
@@ -74,20 +73,6 @@ class TableEstimator(CommonParameters, Storable, UncertaintyEstimator):
         """How many rows to answer at a time."""
 
     # Fitting.
-
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        before = vars(self).copy()
-        try:
-            self._check_parameters()
-            with torch.inference_mode(False), torch.enable_grad():
-                yield
-        except BaseException:
-            self.__dict__ = before
-            raise
-
-    def _draw_seed(self) -> int:
-        return int(np.random.default_rng(self.random_state).integers(2**63))
 
     def _start(self, data: FitInput, classes: ArrayLike | None = None) -> None:
         self._seed, self._reader = self._draw_seed(), data.reader

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from skprior.estimators._parameters import Auto
 
-_MOST_EPOCHS = 400
 # Training resumes at this share of the learning rate. It is less if under this share of the rows
 # are new, or if no held-out rows can undo a bad step.
 _RESUMED_RATE = 0.5
@@ -23,6 +22,7 @@ class Recipe(NamedTuple):
     n_steps: int
     batch_size: int
     learning_rate: float
+    most_epochs: int = 400
 
 
 # Whatever the method. A table with the user's module takes the layers and the rate too.
@@ -66,7 +66,7 @@ def plan_epochs(
     elif max_epochs == "auto":
         steps_per_epoch = math.ceil(n_rows / batch_size)
         n_steps = recipe.n_steps * growth
-        max_epochs = math.ceil(share_new * min(n_steps / steps_per_epoch, _MOST_EPOCHS))
+        max_epochs = math.ceil(share_new * min(n_steps / steps_per_epoch, recipe.most_epochs))
     return int(batch_size), int(max_epochs)
 
 

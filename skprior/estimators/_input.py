@@ -173,8 +173,8 @@ def _complete(values: Any, name: str, n_rows: int) -> NDArray:
     return array.astype(bool) if is_boolean else array
 
 
-def check_groups(groups: ArrayLike, n_rows: int) -> NDArray[np.float64]:
+def check_groups(groups: ArrayLike, n_rows: int, name: str = "groups") -> NDArray[np.float64]:
     """A hash of each row's label."""
-    labels = _complete(groups, "groups", n_rows)
-    with blaming("groups"):
+    labels = _complete(groups, name, n_rows)
+    with blaming(name):
         return hash_labels(column_or_1d(labels))

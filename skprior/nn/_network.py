@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from skprior.distributions import Distribution
 from skprior.nn._backbones import MLP
 from skprior.nn._layers import Linear
-from skprior.nn._stem import Stem
+from skprior.nn._stem import BaseStem
 from skprior.nn._tiles import in_blocks, rows_per_block, tiled
 from skprior.nn.heads import Head, RegressionHead, Widening
 
@@ -37,7 +37,7 @@ class Network(nn.Module):
     is_resumed = False
 
     def __init__(
-        self, backbone: MLP, head: Head, generator: torch.Generator, stem: Stem | None
+        self, backbone: MLP, head: Head, generator: torch.Generator, stem: BaseStem | None
     ) -> None:
         super().__init__()
         self.n_trained = backbone.shape.n_members
@@ -58,7 +58,11 @@ class Network(nn.Module):
             self.block_rows = min(self.block_rows, max(affordable, 2))
 
     def forward(self, features: Tensor) -> Tensor:
-        return self._read(self.backbone(features if self.stem is None else self.stem(features)))
+        return self.after_stem(features if self.stem is None else self.stem(features))
+
+    def after_stem(self, features: Tensor) -> Tensor:
+        """The outputs, given what the stem made of the rows."""
+        return self._read(self.backbone(features))
 
     def as_predicted(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The last hidden layer and the outputs. Unlike a call, it applies any fixed masks."""
@@ -107,7 +111,7 @@ class Network(nn.Module):
         self.load_arrays(earlier.arrays())
         self.is_resumed = True
 
-    def copy_of_stem(self) -> Stem | None:
+    def copy_of_stem(self) -> BaseStem | None:
         """For a network that goes on from this one."""
         return copy.deepcopy(self.stem)
 
@@ -145,8 +149,19 @@ class Network(nn.Module):
 
     def load_arrays(self, arrays: Sequence[NDArray]) -> None:
         """The reverse of `arrays`."""
-        for values, array in zip(self._learned(), arrays, strict=True):
-            values.data = torch.tensor(array).view_as(values)
+        _load(self._learned(), arrays)
+
+    def all_arrays(self) -> tuple[NDArray, ...]:
+        """`arrays`, and then each member's in the stem."""
+        return *self.arrays(), *(values.detach().numpy() for values in self._learned_by_stem())
+
+    def load_all_arrays(self, arrays: Sequence[NDArray]) -> None:
+        """The reverse of `all_arrays`."""
+        _load([*self._learned(), *self._learned_by_stem()], arrays)
+
+    def _learned_by_stem(self) -> list[Tensor]:
+        stem, members = self.stem, range(self.n_trained)
+        return [own for member in members for own in stem.learned(member)] if stem else []
 
     def _batched_weights(self) -> list[Tensor]:
         return [*self.backbone.parameters(), *self.output.parameters()]
@@ -159,3 +174,8 @@ class Network(nn.Module):
             self.ensemble_widening,
             *self.head.learned(),
         ]
+
+
+def _load(learned: Sequence[Tensor], arrays: Sequence[NDArray]) -> None:
+    for values, array in zip(learned, arrays, strict=True):
+        values.data = torch.tensor(array).view_as(values)

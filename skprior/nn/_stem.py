@@ -17,11 +17,24 @@ from skprior.nn._tiles import in_blocks
 _CHUNK_CELLS = 2**16
 
 
-class Stem(nn.Module):
-    """Maps ``(members, rows, features)`` to ``(members, rows, n_outputs)``.
+class BaseStem(nn.Module):
+    """Maps ``(members, rows, n_inputs)`` to ``(members, rows, n_outputs)``."""
 
-    The features are an image's pixels, channels last, if there is an ``image_shape``.
-    """
+    n_outputs: int
+    keeps_statistics = False
+
+    def __init__(self, members: Sequence[nn.Module], n_inputs: int) -> None:
+        super().__init__()
+        self.members, self.n_inputs = nn.ModuleList(members), n_inputs
+
+    def learned(self, member: int) -> list[Tensor]:
+        """One member's weights and running statistics."""
+        module = self.members[member]
+        return [*module.parameters(), *running_statistics(module)]
+
+
+class Stem(BaseStem):
+    """For a table's features, or with an ``image_shape`` for pixels, channels last."""
 
     def __init__(
         self,
@@ -30,10 +43,8 @@ class Stem(nn.Module):
         n_inputs: int,
         is_users: bool,
     ) -> None:
-        super().__init__()
-        self.members = nn.ModuleList(members)
-        self.image_shape, self.n_inputs, self.is_users = image_shape, n_inputs, is_users
-        self.keeps_statistics, self.takes_float64 = False, True
+        super().__init__(members, n_inputs)
+        self.image_shape, self.is_users, self.takes_float64 = image_shape, is_users, True
         # A list, so that torch does not take them for more weights to train.
         self._in_float64: list[nn.Module] = []
         self.eval()
@@ -119,11 +130,6 @@ class Stem(nn.Module):
             if is_frozen or (self.keeps_statistics and hasattr(module, "running_mean")):
                 module.eval()
         return self
-
-    def learned(self, member: int) -> list[Tensor]:
-        """One member's weights and running statistics."""
-        module = self.members[member]
-        return [*module.parameters(), *running_statistics(module)]
 
 
 def running_statistics(module: nn.Module) -> list[Tensor]:

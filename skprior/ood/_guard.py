@@ -67,11 +67,7 @@ class Guard:
             within = np.maximum(within, 1 - self.familiarity.n_rows / _ROWS_TO_BE_FAMILIAR)
             ramp = remoteness(self.familiarity, features)
         if self.trusts_network:
-            logits = in_domain_logit(activations[1]).reshape(self.n_members, -1)
-            outlier_probability = (-logits).sigmoid().mean(0)
-            ramp = np.maximum(
-                ramp, np.interp(outlier_probability, _OUTLIER_PROBABILITY_RAMP, _RISE)
-            )
+            ramp = np.maximum(ramp, outlier_likeness(activations[1], self.n_members))
         if self.prototypes is not None:
             rise = np.maximum(self.prototypes.novelty(self.n_members, *activations), 0) ** 2
             unit = np.clip(_WEIGHT_PER_NAT * self.prototypes.disagreement, *_LEARNED_WEIGHT_BOUNDS)
@@ -79,7 +75,18 @@ class Guard:
         if self.chance_of_surprise is not None and surprises.any():
             weight = min(_SURPRISE_WEIGHT, _SURPRISE_BUDGET / max(self.chance_of_surprise, 1e-9))
             within = within + (1 - within) * weight * surprises
-        return 1 - (1 - within) * (1 - ramp * ramp * (3 - 2 * ramp))
+        return joined_weight(within, ramp)
+
+
+def joined_weight(within: NDArray, ramp: NDArray) -> NDArray[np.float64]:
+    """The prior's weight: ``within`` at the foot of a ramp, and rising smoothly to 1 at its top."""
+    return 1 - (1 - within) * (1 - ramp * ramp * (3 - 2 * ramp))
+
+
+def outlier_likeness(outputs: Tensor, n_members: int) -> NDArray[np.float64]:
+    """A ramp, from the outputs of a network that was shown outliers."""
+    probability = (-in_domain_logit(outputs).reshape(n_members, -1)).sigmoid().mean(0)
+    return np.interp(probability, _OUTLIER_PROBABILITY_RAMP, _RISE)
 
 
 def remoteness(familiarity: Familiarity, features: Tensor) -> NDArray[np.float64]:

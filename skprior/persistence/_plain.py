@@ -4,10 +4,11 @@ import inspect
 from dataclasses import is_dataclass
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from skorch import History
 from torch import Tensor
 
@@ -27,7 +28,7 @@ def to_plain(value: Any) -> Any:
     """An object becomes a dict of the arguments that it was built from."""
     if isinstance(value, Network):
         return {
-            "stem": value.stem and _plain_stem(value.stem),
+            "stem": value.stem and _plain_stem(cast(Stem, value.stem)),
             "shape": to_plain(value.backbone.shape),
             "head_kind": next(name for name, head in _HEADS.items() if type(value.head) is head),
             "head": to_plain(value.head),
@@ -40,6 +41,8 @@ def to_plain(value: Any) -> Any:
         return [dict(epoch) for epoch in value]
     if isinstance(value, tuple):
         return [to_plain(item) for item in value]
+    if isinstance(value, csr_array):
+        return {"parts": [value.data, value.indices, value.indptr], "shape": list(value.shape)}
     if isinstance(value, Tensor):
         return value.numpy()
     return value.item() if isinstance(value, np.generic) else value
@@ -60,6 +63,8 @@ def from_plain(value: Any, hint: Any) -> Any:
     if is_dataclass(hint) or hint in _HEADS.values():
         arguments = _arguments(hint)
         return hint(**{name: from_plain(value[name], own) for name, own in arguments.items()})
+    if hint is csr_array:
+        return csr_array(tuple(value["parts"]), shape=tuple(value["shape"]), copy=True)
     if hint is History:
         return History(value)
     if isinstance(value, np.ndarray):

@@ -1,0 +1,200 @@
+"""All that the network is told about a pair. Little of it depends on which words they are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skprior.relevance._meanings import Floats, Meanings
+from skprior.relevance._memory import Memory, Recall
+from skprior.relevance._pairs import Pairs
+from skprior.relevance._ragged import Positions, Ragged
+from skprior.relevance._terms import unit_rows
+from skprior.relevance._texts import Keys, Texts, find, paired
+
+N_NEIGHBOURS = 32
+_LEAST_DOCUMENTS = 5
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The words and the prompts that have a learned vector. All others share one more."""
+
+    words: Keys
+    prompts: Keys
+
+    @classmethod
+    def of(cls, memory: Memory) -> Vocabulary:
+        """A word that few prompts' responses have would only be learned by heart."""
+        return cls(memory.words.keys[memory.words.n_having >= _LEAST_DOCUMENTS], memory.prompts)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """For some rows. The first three have a row for each distinct text.
+
+    Attributes
+    ----------
+    words, rarity : Ragged
+        Each word's place in the vocabulary, and how few documents have it.
+    texts : ndarray of shape (n_rows, 2)
+        Which text is each row's prompt, and which its response.
+    prompt_matches, response_matches : Ragged
+        For each word of the row's text, how well the other text matches it, in several ways.
+    figures : ndarray of shape (n_rows, n_figures)
+        Of the pair as a whole.
+    neighbours : ndarray of shape (n_rows, n_neighbours)
+        The known prompts most like the row's, as places in the vocabulary. -1 is padding.
+    likeness, support : ndarray of shape (n_rows, n_neighbours, n_measures)
+        Of each neighbour with the prompt, and from the response.
+    """
+
+    words: Ragged
+    rarity: Ragged
+    texts: Positions
+    prompt_matches: Ragged
+    response_matches: Ragged
+    figures: Floats
+    neighbours: Positions
+    likeness: Floats
+    support: Floats
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, rows: Positions) -> Evidence:
+        texts, renumbered = np.unique(self.texts[rows], return_inverse=True)
+        by_row = {field.name: getattr(self, field.name)[rows] for field in fields(self)[3:]}
+        return Evidence(self.words[texts], self.rarity[texts], renumbered, **by_row)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Evidence]) -> Evidence:
+        def join(values: list[Any]) -> Any:
+            return (
+                Ragged.joined(values) if isinstance(values[0], Ragged) else np.concatenate(values)
+            )
+
+        starts = np.cumsum([0, *(len(part.words) for part in parts[:-1])])
+        parts = [
+            replace(part, texts=part.texts + start)
+            for part, start in zip(parts, starts, strict=True)
+        ]
+        return cls(*(join([getattr(part, own.name) for part in parts]) for own in fields(cls)))
+
+
+def gather(
+    pairs: Pairs, meanings: Meanings | None, memory: Memory, vocabulary: Vocabulary
+) -> Evidence:
+    """The evidence on one block of pairs, for a model that has this ``memory``."""
+    texts, ((prompts, prompt_of), (responses, response_of)) = pairs.texts, pairs.distinct
+    used = np.append(prompts, responses)
+    places, lengths = texts.codes.places(used), texts.codes.lengths[used]
+    is_known = memory.words.rarity_of(texts.words[places]) < 1
+    words = np.where(is_known, find(texts.words[places], vocabulary.words), len(vocabulary.words))
+    rarity = Ragged(memory.stems.rarity_of(texts.stems[places]), lengths)
+    own_texts = np.column_stack([prompt_of, len(prompts) + response_of])
+
+    sides = [(pairs.prompts, pairs.responses), (pairs.responses, pairs.prompts)]
+    matches = [word_matches(texts, *side) for side in sides]
+    if meanings:
+        both = zip(matches, meanings.word_matches(pairs), strict=True)
+        matches = [replace(own, values=np.hstack([own.values, more])) for own, more in both]
+    figures = [*_overlap(pairs, memory)]
+    for side, own in enumerate(matches):
+        figures += _pooled(own, rarity[own_texts[:, side]].values)
+    if meanings and memory.meanings:
+        figures += memory.meanings.figures(pairs, meanings)
+
+    asked = memory.recall_prompts(texts, prompts, meanings)
+    said = memory.recall_responses(texts, responses, meanings)
+    place = memory.place_of(texts, prompts)
+    figures += _recalled(asked, said, place[prompt_of], prompt_of, response_of, memory)
+    nearest, likeness = _nearest(asked, place, memory)
+    neighbours = np.where(nearest < 0, -1, find(memory.prompts, vocabulary.prompts)[nearest])
+    return Evidence(
+        Ragged(words, lengths),
+        rarity,
+        own_texts,
+        matches[0],
+        matches[1],
+        np.column_stack(figures).astype(np.float32),
+        neighbours[prompt_of],
+        likeness[prompt_of],
+        said.scores[response_of[:, None], nearest[prompt_of]],
+    )
+
+
+def word_matches(texts: Texts, own: Positions, other: Positions) -> Ragged:
+    """Whether the ``other`` text has each word of a row's ``own``: its stem, itself, its phrase."""
+    codes, others = texts.codes, np.unique(other)
+    here, there = codes.places(own), codes.places(others)
+    wanted, owners = np.repeat(other, codes.lengths[own]), np.repeat(others, codes.lengths[others])
+    columns = []
+    for terms in (texts.stems, texts.words, texts.phrases):
+        present = np.sort(paired(terms[there], owners))
+        columns.append(find(paired(terms[here], wanted), present) < len(present))
+    return Ragged(np.column_stack(columns).astype(np.float32), codes.lengths[own])
+
+
+def _overlap(pairs: Pairs, memory: Memory) -> list[Floats]:
+    """Roots of TF-IDF cosines."""
+    texts, figures = pairs.texts, []
+    spaces = (
+        (memory.words, texts.word_bag),
+        (memory.stems, texts.stem_bag),
+        (memory.grams, texts.gram_bag),
+    )
+    for terms, bag in spaces:
+        asked, said = (terms.weigh(bag.counts[own], bag.keys)[of] for own, of in pairs.distinct)
+        figures.append(np.sqrt((asked * said).sum(axis=1)))
+    return figures
+
+
+def _pooled(matches: Ragged, rarity: Floats) -> list[Floats]:
+    """A text's length, and its words' mean matches, in which rare words count most."""
+    total, matched = matches.sums(rarity), matches.sums(matches.values * rarity[:, None])
+    sizes = np.log1p([matches.lengths, total, matched[:, 0]])
+    return [*sizes, *(matched.T / (total + 0.5))]
+
+
+def _recalled(
+    asked: Recall,
+    said: Recall,
+    place: Positions,
+    prompt_of: Positions,
+    response_of: Positions,
+    memory: Memory,
+) -> list[NDArray]:
+    """What the prompt's own earlier responses say, and whether both texts recall the same ones."""
+    is_known = place < len(memory.prompts)
+    place = np.where(is_known, place, 0)
+    first, second = (
+        unit_rows(own.profile - own.profile.mean(axis=1, keepdims=True) + 1e-4)
+        for own in (asked, said)
+    )
+    return [
+        is_known,
+        is_known * np.log1p(memory.n_answers[place]),
+        is_known * said.profile[response_of, place],
+        *(is_known * said.scores[response_of, place].T),
+        np.vecdot(first[prompt_of], second[response_of]),
+        *asked.scores.max(axis=1)[prompt_of].T,
+        said.profile.max(axis=1)[response_of],
+    ]
+
+
+def _nearest(asked: Recall, place: Positions, memory: Memory) -> tuple[Positions, Floats]:
+    """Each prompt's neighbours, and how like it they are.
+
+    They are chosen by words alone, because an encoder's rounding varies with the batch.
+    """
+    is_same = place[:, None] == np.arange(len(memory.prompts))
+    order = np.argsort(-asked.scores[..., :2].sum(axis=-1) - 2 * is_same, axis=1, kind="stable")
+    nearest = order[:, :N_NEIGHBOURS]
+    nearest = np.pad(nearest, [(0, 0), (0, N_NEIGHBOURS - nearest.shape[1])], constant_values=-1)
+    rows = np.arange(len(place))[:, None]
+    return nearest, np.dstack([asked.scores[rows, nearest], is_same[rows, nearest]])

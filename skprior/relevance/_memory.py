@@ -1,0 +1,114 @@
+"""What a set of matching pairs says about words, and about the prompts that it has."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.special import log_softmax
+
+from skprior.relevance._meanings import KnownMeanings, Meanings
+from skprior.relevance._ragged import Positions
+from skprior.relevance._terms import Documents, Terms, unit_rows
+from skprior.relevance._texts import Keys, Texts, find
+
+# Every response is compared with every known prompt. Those answered least are taken as new.
+MOST_KNOWN_PROMPTS = 2000
+# Naive Bayes' imaginary count of each phrase under each prompt.
+_SMOOTHING = 0.02
+# What turns each kind of score into a log likelihood.
+_PHRASE_SCALE, _DOCUMENT_SCALE, _MEANING_SCALE = 2.0, 30.0, 20.0
+_LEAST_SUPPORT = -10.0
+
+
+class Recall(NamedTuple):
+    """Texts against the known prompts. Each array is (n_texts, n_known) or a stack of those.
+
+    Attributes
+    ----------
+    profile
+        The cosine with each document.
+    scores
+        For prompts, several measures of likeness. For responses, several estimates of the
+        support for each prompt: ``log P(response | prompt) / P(response)``.
+    """
+
+    profile: NDArray[np.float32]
+    scores: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The known prompts are in the order of their keys. Sparse tables have a column for each.
+
+    Attributes
+    ----------
+    prompts, n_answers : ndarray of shape (n_known,)
+    titles, documents : sparse array of shape (n_stems, n_known)
+        TF-IDF of each prompt alone, and with its responses.
+    phrase_gains : sparse array of shape (n_phrases, n_known)
+        Less ``phrase_costs``, the log chance of each phrase, up to a constant.
+    """
+
+    words: Terms
+    stems: Terms
+    grams: Terms
+    phrases: Terms
+    prompts: Keys
+    n_answers: NDArray[np.float32]
+    titles: csr_array
+    documents: csr_array
+    phrase_gains: csr_array
+    phrase_costs: NDArray[np.float32]
+    meanings: KnownMeanings | None
+
+    @classmethod
+    def fit(cls, documents: Documents, meanings: Meanings | None) -> Self:
+        texts, known = documents.texts, documents.first(MOST_KNOWN_PROMPTS)
+        keys = texts.keys(known.prompts)
+        known = Documents(texts, known.prompts[keys.argsort()], known.answers[keys.argsort()])
+        stem_bag, phrase_bag = texts.stem_bag, texts.phrase_bag
+        stems, phrases = Terms.fit(documents, stem_bag), Terms.fit(known, phrase_bag)
+        n_having = phrases.aligned(known.totals(phrase_bag.counts.sign()), phrase_bag.keys)
+        return cls(
+            words=Terms.fit(documents, texts.word_bag),
+            stems=stems,
+            grams=Terms.fit(documents, texts.gram_bag),
+            phrases=phrases,
+            prompts=np.sort(keys),
+            n_answers=known.answers.sum(axis=1),
+            titles=stems.vectors(stem_bag.counts[known.prompts], stem_bag.keys).T.tocsr(),
+            documents=stems.vectors(known.totals(stem_bag.counts), stem_bag.keys).T.tocsr(),
+            phrase_gains=(n_having / _SMOOTHING).log1p().T.tocsr(),
+            phrase_costs=np.log(n_having.sum(axis=1) + _SMOOTHING * len(phrases.keys)),
+            meanings=KnownMeanings.fit(known, meanings) if meanings else None,
+        )
+
+    def place_of(self, texts: Texts, prompts: Positions) -> Positions:
+        """Among the known prompts. A new one is placed after the last."""
+        return find(texts.keys(prompts), self.prompts)
+
+    def recall_prompts(self, texts: Texts, prompts: Positions, meanings: Meanings | None) -> Recall:
+        vectors = self.stems.vectors(texts.stem_bag.counts[prompts], texts.stem_bag.keys)
+        likeness = [(vectors @ table).toarray() for table in (self.documents, self.titles)]
+        if meanings and self.meanings:
+            likeness.append(meanings.of_texts[prompts] @ self.meanings.prompts.T)
+        return Recall(likeness[0], np.stack(likeness, axis=-1))
+
+    def recall_responses(
+        self, texts: Texts, responses: Positions, meanings: Meanings | None
+    ) -> Recall:
+        vectors = self.stems.vectors(texts.stem_bag.counts[responses], texts.stem_bag.keys)
+        profile = (vectors @ self.documents).toarray()
+        # Phrases are far from independent, so n of them count as the root of n.
+        bag = texts.phrase_bag
+        phrases = unit_rows(self.phrases.aligned(bag.counts[responses].sign(), bag.keys))
+        gains = (phrases @ self.phrase_gains).toarray()
+        naive_bayes = gains - np.outer(phrases.sum(axis=1), self.phrase_costs)
+        scores = [_PHRASE_SCALE * naive_bayes, _DOCUMENT_SCALE * profile]
+        if meanings and self.meanings:
+            scores.append(_MEANING_SCALE * meanings.of_texts[responses] @ self.meanings.responses.T)
+        prior = np.log(self.n_answers / self.n_answers.sum())
+        support = [log_softmax(own + prior, axis=1) - prior for own in scores]
+        return Recall(profile, np.stack(support, axis=-1).clip(_LEAST_SUPPORT))

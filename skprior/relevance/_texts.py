@@ -1,0 +1,135 @@
+"""Texts as words, and as bags of terms. A term is known by a number that depends on it alone."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from itertools import chain
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from skprior.relevance._ragged import Positions, Ragged
+
+Keys = NDArray[np.uint64]
+
+# Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words, so each character is one.
+_UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u3400-\u9fff\uf900-\ufaff"
+# Accents and vowel signs, which re does not count as letters.
+_MARKS = "\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
+_LETTERS = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])+"
+WORD = re.compile(rf"[{_UNSPACED}]|{_LETTERS}(?:(?:['\u2019]|(?<=\d)[.,](?=\d)){_LETTERS})*")
+
+_STEM_LETTERS = 4
+_GRAM_LETTERS = 4
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def plain(text: str) -> str:
+    """Without its case, its spacing, or the choice between two ways to write a character."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").split())
+
+
+def keys_of(terms: Iterable[str]) -> Keys:
+    digests = (blake2b(term.encode(errors="replace"), digest_size=8).digest() for term in terms)
+    return np.frombuffer(b"".join(digests), "<u8").astype(np.uint64)
+
+
+def paired(first: NDArray, second: NDArray) -> Keys:
+    """One key for two."""
+    return first.astype(np.uint64) * _ODD + second.astype(np.uint64)
+
+
+def find(keys: Keys, among: Keys) -> Positions:
+    """Each key's position in the sorted ``among``, or ``len(among)`` if it is not there."""
+    positions = np.searchsorted(among, keys)
+    return np.where(np.append(among, among[:1] * 0)[positions] == keys, positions, len(among))
+
+
+@dataclass(frozen=True)
+class Bag:
+    """``counts[text, term]``, for terms with these sorted ``keys``."""
+
+    keys: Keys
+    counts: csr_array
+
+    @classmethod
+    def of(cls, terms: Keys, owners: Positions) -> "Bag":
+        keys, columns = np.unique(terms, return_inverse=True)
+        return cls(keys, csr_array((np.ones(len(terms), np.float32), (owners, columns))))
+
+
+class Texts:
+    """Distinct texts, each read once. One that has no words is given the empty word.
+
+    Attributes
+    ----------
+    strings : list of str
+    spellings : list of str
+        The distinct words, as `plain` leaves them.
+    codes : Ragged
+        Each text's words, as positions in ``spellings``.
+    """
+
+    def __init__(self, strings: Sequence[str]) -> None:
+        self.strings = list(strings)
+        words = [WORD.findall(text) or [""] for text in strings]
+        code_of = {word: code for code, word in enumerate(dict.fromkeys(chain(*words)))}
+        self.spellings = list(map(plain, code_of))
+        codes = np.fromiter(map(code_of.__getitem__, chain.from_iterable(words)), np.intp)
+        self.codes = Ragged(codes, np.fromiter(map(len, words), np.intp))
+
+    def __len__(self) -> int:
+        return len(self.strings)
+
+    def keys(self, texts: Positions) -> Keys:
+        """Of some whole texts."""
+        return keys_of(plain(self.strings[text]) for text in texts)
+
+    @cached_property
+    def words(self) -> Keys:
+        """Of every word of every text, laid out as ``codes``."""
+        return keys_of(self.spellings)[self.codes.values]
+
+    @cached_property
+    def stems(self) -> Keys:
+        """A word's first letters stand for its other forms, in most languages."""
+        return keys_of(word[:_STEM_LETTERS] for word in self.spellings)[self.codes.values]
+
+    @cached_property
+    def phrases(self) -> Keys:
+        """Each word with the one before it."""
+        before = np.roll(self.words, 1)
+        before[self.codes.starts] = 1
+        return paired(before, self.words)
+
+    @cached_property
+    def word_bag(self) -> Bag:
+        return Bag.of(self.words, self.codes.owners)
+
+    @cached_property
+    def stem_bag(self) -> Bag:
+        return Bag.of(self.stems, self.codes.owners)
+
+    @cached_property
+    def phrase_bag(self) -> Bag:
+        """With the single words too."""
+        return Bag.of(np.append(self.words, self.phrases), np.tile(self.codes.owners, 2))
+
+    @cached_property
+    def gram_bag(self) -> Bag:
+        """Runs of a few letters, which survive misspelling and compounding."""
+        grams = [_grams(f" {word} ") for word in self.spellings]
+        owners = np.repeat(np.arange(len(grams)), list(map(len, grams)))
+        of_words = Bag.of(np.fromiter(chain.from_iterable(grams), np.uint64), owners)
+        words = Bag.of(self.codes.values.astype(np.uint64), self.codes.owners)
+        return Bag(of_words.keys, (words.counts @ of_words.counts).sorted_indices())
+
+
+def _grams(word: str) -> list[int]:
+    starts = range(max(1, len(word) - _GRAM_LETTERS + 1))
+    return [crc32(word[start : start + _GRAM_LETTERS].encode(errors="replace")) for start in starts]
