@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 
 DATA ?= $(or $(SKPRIOR_DATA),build/data)
 
-.PHONY: demo test test-all lint bench bench-quick bench-methods bench-decisions bench-gpu
+.PHONY: demo test test-all lint bench bench-quick bench-methods bench-decisions bench-relevance bench-gpu
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -32,6 +32,9 @@ bench-methods: $(INSTALLED)
 
 bench-decisions: $(INSTALLED)
 	$(BIN)/python -m benchmarks --data "$(DATA)" --decisions
+
+bench-relevance: $(INSTALLED)
+	$(BIN)/python -m benchmarks --data "$(DATA)" --relevance
 
 bench-gpu: $(INSTALLED)
 	$(BIN)/python -m benchmarks.gpu

@@ -8,11 +8,13 @@ from pathlib import Path
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks import decisions, methods, plans, quality, speed
+from benchmarks import decisions, methods, plans, quality, relevance, speed
 from benchmarks.journal import Figures, Journal, Trial, describe_machine
 from benchmarks.methods_report import markdown_tables
 from benchmarks.report import markdown_table
 from benchmarks.tables import MissingTable, Tables
+
+_ON_TABLES = vars(decisions) | vars(methods) | vars(quality) | vars(relevance)
 
 
 def run(trials: list[Trial], tables: Tables, journal: Journal) -> dict[Trial, Figures]:
@@ -21,7 +23,7 @@ def run(trials: list[Trial], tables: Tables, journal: Journal) -> dict[Trial, Fi
         if trial in journal:
             continue
         print(f"[{count}/{len(trials)}] {trial}", file=sys.stderr)
-        on_tables = (vars(decisions) | vars(methods) | vars(quality)).get(trial.kind)
+        on_tables = _ON_TABLES.get(trial.kind)
         measure = partial(on_tables, tables) if on_tables else getattr(speed, trial.kind)
         try:
             journal[trial] = measure(*trial.arguments)
@@ -36,6 +38,7 @@ def main() -> None:
     mode.add_argument("--quick", action="store_true", help="small tables only: a few minutes")
     mode.add_argument("--methods", action="store_true", help="our methods against one another")
     mode.add_argument("--decisions", action="store_true", help="the Deferrer and the metrics")
+    mode.add_argument("--relevance", action="store_true", help="prompts and responses")
     parser.add_argument(
         "--data", type=Path, default="build/data", help="folder of tables (default: %(default)s)"
     )
@@ -47,16 +50,12 @@ def main() -> None:
     )
     options = parser.parse_args()
 
-    modes = {"quick": plans.QUICK, "methods": plans.METHODS, "decisions": plans.DECISIONS}
-    trials = next((plan for name, plan in modes.items() if getattr(options, name)), plans.FULL)
+    trials = next((own for name, own in plans.MODES.items() if getattr(options, name)), plans.FULL)
     with threadpool_limits(torch.get_num_threads()):
         results = run(trials, Tables(options.data), Journal(options.journal, options.data))
     print(f"{len(results)} of {len(trials)} trials, on {describe_machine()}.\n")
-    print(
-        markdown_tables(results)
-        if options.methods or options.decisions
-        else markdown_table(results)
-    )
+    is_against_boosters = trials in (plans.FULL, plans.QUICK)
+    print(markdown_table(results) if is_against_boosters else markdown_tables(results))
 
 
 if __name__ == "__main__":

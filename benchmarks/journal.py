@@ -19,7 +19,7 @@ _PACKAGES = ["torch", "scikit-learn", "skorch", "gpytorch", "ngboost", "catboost
 
 
 class Trial(NamedTuple):
-    """A function of `quality`, `methods`, `decisions` or `speed`, by name, and its arguments."""
+    """A measuring function, by name, and its arguments."""
 
     kind: str
     arguments: tuple[str | int, ...]
@@ -64,4 +64,5 @@ class Journal:
 
 def _measuring_code() -> list[Path]:
     names = ["tables", "peers", "quality", "methods", "decisions", "speed", "same_work", "timing"]
+    names += ["pairs", "relevance", "relevance_peers"]
     return [Path(__file__).with_name(f"{name}.py") for name in names]

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from statistics import geometric_mean, mean, median
 
-from benchmarks import decisions_report
+from benchmarks import decisions_report, relevance_report
 from benchmarks.journal import Figures, Trial
 from benchmarks.rows import Cases, Row, Target, average_splits, each, markdown, over, pick, relative
 
 
 def markdown_tables(results: dict[Trial, Figures]) -> str:
     """A table for each kind of trial that has results."""
-    tables = []
-    for kind, (title, make_rows) in (_SECTIONS | decisions_report.SECTIONS).items():
+    tables, sections = [], _SECTIONS | decisions_report.SECTIONS | relevance_report.SECTIONS
+    for kind, (title, make_rows) in sections.items():
         if cases := average_splits(results, kind):
             rows = list(make_rows(cases))
             models = list(rows[0].values)

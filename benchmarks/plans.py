@@ -93,3 +93,11 @@ DECISIONS = [
     *(Trial("max_risk", (task, n_rows)) for task in PROMISES for n_rows in (300, 1500)),
     *(Trial("rate", (name, 300)) for name in ("adult", "letter", "protein")),
 ]
+
+RELEVANCE = [
+    Trial(kind, (name,))
+    for name in ("semeval", "counsel_chat", "cefr_asag")
+    for kind in ("relevance", "relevance_doubt", "relevance_speed")
+]
+
+MODES = {"quick": QUICK, "methods": METHODS, "decisions": DECISIONS, "relevance": RELEVANCE}

@@ -9,17 +9,20 @@ import pytest
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, get_tags
 
 import skprior
 from skprior.preprocessing import Table
 from skprior.preprocessing._scaler import Extremes, FeatureScaler
 
-ESTIMATORS = [
+_PUBLIC = [
     cls
     for _, cls in inspect.getmembers(skprior, inspect.isclass)
     if issubclass(cls, BaseEstimator) and not issubclass(cls, MetaEstimatorMixin)
 ]
+# tests/relevance has the checks for these.
+OF_TEXT = [cls for cls in _PUBLIC if get_tags(cls()).input_tags.string]
+ESTIMATORS = [cls for cls in _PUBLIC if cls not in OF_TEXT]
 CLASSIFIERS = [cls for cls in ESTIMATORS if is_classifier(cls())]
 REGRESSORS = [cls for cls in ESTIMATORS if is_regressor(cls())]
 NETWORKS = [cls for cls in ESTIMATORS if hasattr(cls, "max_epochs")]

@@ -9,12 +9,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from benchmarks import decisions, methods, plans, quality, speed, tables
+from benchmarks import decisions, methods, pairs, plans, quality, relevance, speed, tables
 from benchmarks.__main__ import run
 from benchmarks.journal import Journal, Trial
 from benchmarks.methods_report import markdown_tables
 from benchmarks.report import markdown_table
 from benchmarks.tables import MissingTable, Tables
+from skprior.datasets import make_prompt_responses
+from tests.relevance import support as survey
 from tests.support import ESTIMATORS, quick
 
 pytestmark = pytest.mark.filterwarnings("ignore:::(ngboost|lifelines|catboost)")
@@ -151,6 +153,29 @@ def test_every_method_is_read_correctly_on_tables_with_known_answers(folder, jou
     assert distilled["distilled"]["log loss"] < 0.1
     assert bars["Dirichlet"]["error"] == 0
     assert markdown_tables(results).count("###") == len(trials)
+
+
+def test_relevance_models_are_read_correctly_on_the_survey(folder, journal, monkeypatch):
+    rows = survey.as_frame(make_prompt_responses(300, random_state=0))
+    rows["group"] = rows.prompt.str.len() % 2
+    rows["split"] = np.where(rows.index % 4, "train", "test-unseen-answers")
+    numbers = rows.groupby("prompt").ngroup()
+    rows.loc[numbers < 4, "split"] = "test-unseen-domains"
+    rows.loc[(numbers < 2) | (rows.index < 20), "split"] = "test-unseen-questions"
+    (folder / "text").mkdir()
+    rows.to_csv(folder / "text/semeval2013_student_answers.csv.gz", index=False)
+    monkeypatch.setattr(relevance, "ENCODER", survey.save_tiny_encoder(folder / "encoder"))
+    small = {cls.__name__: partial(survey.quick, cls) for cls in survey.CLASSES}
+    monkeypatch.setattr(relevance, "skprior", SimpleNamespace(**small))
+
+    results = run(plans.RELEVANCE, Tables(folder), journal)
+    detection, doubt, _ = results.values()
+    corpus = pairs.load(folder, "semeval")
+    assert not corpus.exams["unseen questions"].X.prompt.isin(corpus.train.prompt).any()
+    assert min(detection[model]["known prompts"] for model in ("KNN", "naive Bayes")) > 0.9
+    assert 0.5 < detection["TF-IDF cosine"]["known prompts"] < 0.7  # few share a word
+    assert doubt["attention"]["echoes passed: the prompt"] == 0
+    assert markdown_tables(results).count("###") == 3
 
 
 def test_every_planned_trial_has_a_function():

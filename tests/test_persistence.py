@@ -19,9 +19,9 @@ from skprior.ood import CorruptionSampler
 from skprior.persistence import FORMAT_VERSION
 from tests.stored_models import write
 from tests.support import (
-    ESTIMATORS,
     INCREMENTAL,
     NETWORKS,
+    OF_TEXT,
     answers,
     each,
     each_estimator,
@@ -32,7 +32,7 @@ from tests.support import (
     quick,
 )
 
-PUBLIC_NAMES = [f"skprior.{cls.__name__}" for cls in [*ESTIMATORS, Deferrer]]
+PUBLIC_NAMES = [f"skprior.{cls.__name__}" for cls in write.CLASSES]
 
 
 def through_pickle(model, path):
@@ -166,10 +166,11 @@ def test_a_newer_format_is_refused(cls, monkeypatch):
 @pytest.mark.parametrize("path", sorted(write.FOLDER.glob("*.skops")), ids=lambda path: path.stem)
 def test_models_of_every_format_still_give_their_answers(path):
     stored = skops.io.load(path, trusted=PUBLIC_NAMES)
-    assert_allclose(answers(stored["model"], write.questions()), stored["answers"], rtol=1e-7)
+    atol = 1e-5 if type(stored["model"]) in OF_TEXT else 0  # they work in float32
+    assert_allclose(write.all_answers(stored["model"]), stored["answers"], rtol=1e-7, atol=atol)
 
 
-@pytest.mark.parametrize("cls", [*ESTIMATORS, Deferrer])
+@pytest.mark.parametrize("cls", write.CLASSES)
 def test_the_state_has_not_changed_without_a_new_format_version(cls, monkeypatch):
     states, path = [], write.FOLDER / f"{cls.__name__}-{FORMAT_VERSION}.skops"
     monkeypatch.setattr(cls, "__setstate__", lambda _, state: states.append(state))

@@ -11,6 +11,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.utils import Bunch
 
 from skprior import (
     DeepEnsembleClassifier,
@@ -23,6 +24,7 @@ from skprior import (
 from skprior.datasets import make_heteroscedastic, make_three_classes
 from skprior.distributions import Dirichlet
 from skprior.plotting import (
+    AttentionDisplay,
     CalibrationCurveDisplay,
     RejectionCurveDisplay,
     SimplexDisplay,
@@ -30,6 +32,7 @@ from skprior.plotting import (
     UncertaintyHistogramDisplay,
     UncertaintyMapDisplay,
 )
+from tests.relevance import support as relevance
 from tests.support import quick
 
 PLANE, CURVE = make_three_classes(300, random_state=0), make_heteroscedastic(200, random_state=0)
@@ -211,6 +214,26 @@ class TestHistogram:
         assert_allclose([patch.get_data().values.sum() for patch in display.ax_.patches], 1)
 
 
+class TestAttention:
+    @relevance.with_attention
+    def test_each_word_is_shaded_by_its_weight(self):
+        model, X = relevance.fitted(), [(relevance.COOKING, "I cook soup."), ("Why?", "")]
+        prompt, *words, last = AttentionDisplay.from_estimator(model, X).ax_.texts
+        assert prompt.get_text().endswith(f"[relevant: {model.predict_proba(X)[0, 1]:.2f}]")
+        assert last.get_text() == "Why? [relevant: 0.50]"
+        assert [word.get_text() for word in words] == ["I", "cook", "soup"]
+        shades = np.array([word.get_bbox_patch().get_facecolor()[3] for word in words])
+        assert_allclose(shades / shades.sum(), model.attention(X)[0].weights, atol=1e-6)
+
+    def test_text_stays_text_and_words_wrap_without_overlapping(self):
+        row = Bunch(prompt=AWKWARD, words=["$x$", *["wide"] * 40], weights=np.full(41, 1 / 41))
+        display = AttentionDisplay.from_predictions([row])
+        display.figure_.canvas.draw()
+        boxes = [text.get_window_extent() for text in display.ax_.texts]
+        assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+        assert max(box.x1 for box in boxes) <= display.figure_.bbox.x1
+
+
 @pytest.mark.parametrize(
     ("draw", "message"),
     [
@@ -231,6 +254,8 @@ class TestHistogram:
         (lambda: SimplexDisplay.from_estimator(classifier(), PLANE[0]), "1 to 12 rows"),
         (lambda: SimplexDisplay.from_estimator(regressor(), [[0]]), "for classifiers"),
         (lambda: SimplexDisplay.from_predictions(Dirichlet([[1, 1]])), "at least 3 classes"),
+        (lambda: AttentionDisplay.from_estimator(classifier(), PLANE[0]), "is for a Relevance"),
+        (lambda: AttentionDisplay.from_predictions([Bunch(words=["a"] * 3001)]), "3,000 words"),
         (lambda: CalibrationCurveDisplay.from_predictions([0, 1]), "y_true and y_proba"),
         (
             lambda: RejectionCurveDisplay.from_estimator(classifier(), *PLANE, metric="auroc"),

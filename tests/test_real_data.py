@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 
-from benchmarks import decisions, quality
+from benchmarks import decisions, pairs, quality
+from benchmarks.relevance_peers import tfidf_cosine
 from benchmarks.tables import Tables
-from skprior import DeepEnsembleClassifier
+from skprior import DeepEnsembleClassifier, RelevanceAttentionClassifier
 from skprior.metrics import nll_scorer
 from tests.support import (
     CLASSIFIERS,
@@ -77,3 +78,15 @@ def test_the_deferrers_promise_holds_over_repeated_calibrations(monkeypatch):
     figures = decisions.max_risk(Tables(FOLDER), "drybean", 1500)
     assert figures["Deferrer"]["broken"] <= 0.1 < 0.3 < figures["no guarantee"]["broken"]
     assert figures["Deferrer"]["kept"] > 0.8
+
+
+def test_relevance_on_a_fifth_of_semeval_beats_the_cosine_on_new_prompts():
+    corpus = pairs.load(FOLDER, "semeval")
+    model = RelevanceAttentionClassifier(n_members=1, max_epochs=4, random_state=0)
+    model.fit(corpus.train.sample(frac=0.2, random_state=0))
+    cosine, auroc = tfidf_cosine(corpus.rows), {}
+    for title in (pairs.KNOWN, "unseen questions", "unseen domains"):
+        X, y = (own[::7] for own in corpus.exams[title])
+        auroc[title] = roc_auc_score(y, model.predict_proba(X)[:, 1])
+        assert auroc[title] > roc_auc_score(y, cosine(X))
+    assert auroc[pairs.KNOWN] > 0.96

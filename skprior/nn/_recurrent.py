@@ -36,9 +36,16 @@ class LengthBatches(NamedTuple):
 
     @classmethod
     def of(cls, lengths: NDArray[np.intp], device: torch.device | str) -> "LengthBatches":
+        bands = np.ceil(np.emath.logn(_LENGTH_RATIO, np.maximum(lengths / _SHORTEST, 1)))
+        return cls.in_bands(lengths, bands, device)
+
+    @classmethod
+    def in_bands(
+        cls, lengths: NDArray[np.intp], bands: NDArray, device: torch.device | str
+    ) -> "LengthBatches":
+        """A batch for each value of ``bands``."""
         starts, steps, n_padded = np.cumsum(lengths) - lengths, [], 0
         unpadded = np.empty((2, lengths.sum()), np.intp)
-        bands = np.ceil(np.emath.logn(_LENGTH_RATIO, np.maximum(lengths / _SHORTEST, 1)))
         for band in np.unique(bands):
             start, length = starts[bands == band], lengths[bands == band]
             step = np.arange(length.max())[:, None]

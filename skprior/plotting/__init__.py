@@ -4,6 +4,7 @@ Make one with ``from_estimator`` or ``from_predictions``. Both take ``ax=``, and
 whose ``ax_`` and ``figure_`` can be styled further, and whose ``plot`` draws it again.
 """
 
+from skprior.plotting._attention import AttentionDisplay
 from skprior.plotting._bands import UncertaintyBandDisplay
 from skprior.plotting._calibration import CalibrationCurveDisplay
 from skprior.plotting._histogram import UncertaintyHistogramDisplay
@@ -12,6 +13,7 @@ from skprior.plotting._rejection import RejectionCurveDisplay
 from skprior.plotting._simplex import SimplexDisplay
 
 __all__ = [
+    "AttentionDisplay",
     "CalibrationCurveDisplay",
     "RejectionCurveDisplay",
     "SimplexDisplay",

@@ -9,12 +9,15 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
+from torch import Tensor
 
 from skprior.distributions import CategoricalEnsemble
 from skprior.estimators._contract import UncertaintyClassifier
 from skprior.ood._guard import joined_weight, outlier_likeness
 from skprior.relevance._attention_fitting import AttentionFitting
+from skprior.relevance._meanings import Meanings
 from skprior.relevance._pairs import Pairs, pairs_by_block, read_prompts
+from skprior.relevance._reader import Batch
 from skprior.relevance._texts import WORD
 
 # A new prompt is given to the prior as if this many of the known ones had been unlike it.
@@ -167,10 +170,14 @@ class RelevanceAttentionClassifier(AttentionFitting, UncertaintyClassifier):
         self._check_off_topic_rate()
         return len(cells), map(self._predict, pairs_by_block(cells))
 
-    @torch.inference_mode()
     def _predict(self, pairs: Pairs) -> CategoricalEnsemble:
         evidence, meanings = self._evidence(pairs)
-        outputs = self._network.outputs(evidence)
+        return self._judge(pairs, meanings, self._network.outputs(Batch(evidence)))
+
+    @torch.inference_mode()
+    def _judge(
+        self, pairs: Pairs, meanings: Meanings | None, outputs: Tensor
+    ) -> CategoricalEnsemble:
         even = self._network.distribution(outputs)
         # Training weighs the classes equally, so Bayes' rule needs only the assumed shares.
         logits = even.logits + np.log([self.off_topic_rate, 1 - self.off_topic_rate])

@@ -58,12 +58,12 @@ class PairGuard:
 
 def _echo(asked: Ragged, covered: NDArray, said: Ragged, borrowed: NDArray) -> NDArray:
     """True answers often take most of their words from the prompt, so that alone is no echo."""
-    repeats_much = np.maximum(_rise(covered, 0.3, 0.5), _rise(_in_order(said, least=5), 0.6, 0.8))
+    repeats_much = np.maximum(_rise(covered, 0.5, 0.7), _rise(_in_order(said, least=5), 0.6, 0.8))
     quotes_it_all = _rise(_in_order(asked, least=3), 0.7, 0.9)
     return np.maximum.reduce(
         [
             _rise(borrowed, 0.95, 1),
-            _rise(borrowed, 0.65, 0.85) * repeats_much,
+            _rise(borrowed, 0.75, 0.9) * repeats_much,
             _rise(borrowed, 0.25, 0.45) * quotes_it_all,
         ]
     )

@@ -111,4 +111,4 @@ class Memory:
             scores.append(_MEANING_SCALE * meanings.of_texts[responses] @ self.meanings.responses.T)
         prior = np.log(self.n_answers / self.n_answers.sum())
         support = [log_softmax(own + prior, axis=1) - prior for own in scores]
-        return Recall(profile, np.stack(support, axis=-1).clip(_LEAST_SUPPORT))
+        return Recall(profile, np.stack(support, axis=-1).clip(_LEAST_SUPPORT).astype(np.float32))

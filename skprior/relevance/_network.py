@@ -110,9 +110,9 @@ class TrainedNetwork:
         return [self._built[1].read(member, batch) for member in range(self.design.n_members)]
 
     @torch.inference_mode()
-    def outputs(self, evidence: Evidence) -> Tensor:
+    def outputs(self, batch: Batch) -> Tensor:
         """Of shape (n_members, n_rows, 3)."""
-        features = torch.stack([own.features for own in self.read(Batch(evidence))])
+        features = torch.stack([own.features for own in self.read(batch)])
         return self._built[0].after_stem(features)
 
     def distribution(self, outputs: Tensor) -> Any:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, ward
 
 from skprior.relevance._evidence import Evidence, Vocabulary, gather
@@ -48,19 +49,18 @@ class Rehearsal:
         rng: np.random.Generator,
     ) -> None:
         self.examples, self.meanings, self.vocabulary = examples, meanings, vocabulary
-        prompts = examples.pairs.prompts
         ways = (
-            _folds(examples.groups, examples.labels, 1, rng),
-            _folds(prompts, examples.labels, 2, rng),
+            _group_folds(examples, rng),
+            _prompt_folds(examples, rng),
             _topics(examples.pairs, memory),
         )
         self.scenes = [self._scene(ways[0]), *(self._scene(self._viable(own)) for own in ways[1:])]
 
-        is_open = np.column_stack([scene.folds != _NO_FOLD for scene in self.scenes])
+        is_open = np.column_stack([self._can_rehearse(scene, rng) for scene in self.scenes])
         is_open[:, 0] = not examples.has_mismatches
         self.drawn = np.flatnonzero((examples.labels == 1) & is_open.any(axis=1))
         self.chances = (is_open * _SHARES)[self.drawn].cumsum(axis=1)
-        self.labelled = np.arange(len(prompts) * examples.has_mismatches)
+        self.labelled = np.arange(len(examples.labels) * examples.has_mismatches)
 
     @property
     def rows(self) -> Examples:
@@ -98,9 +98,25 @@ class Rehearsal:
         if not len(self.drawn):
             return lenders
         own, folds = self.examples[self.drawn], scene.folds[self.drawn] - _NO_FOLD
-        for pools in (own.sections * (_N_FOLDS + 1) + folds, folds, np.zeros_like(folds)):
+        for pools in (
+            _pools(own.sections, scene.folds[self.drawn]),
+            own.sections,
+            folds,
+            0 * folds,
+        ):
             lenders = np.where(lenders < 0, draw_lenders(own.pairs.prompts, pools, rng), lenders)
         return self.drawn[lenders]
+
+    def _can_rehearse(self, scene: Scene, rng: np.random.Generator) -> NDArray[np.bool_]:
+        """A row needs a fold, with another prompt of its section if the section has any."""
+        own, is_matching = self.examples.matching, self.examples.labels == 1
+        in_section, in_fold = (
+            draw_lenders(own.pairs.prompts, pools, rng) >= 0
+            for pools in (own.sections, _pools(own.sections, scene.folds[is_matching]))
+        )
+        can_rehearse = scene.folds != _NO_FOLD
+        can_rehearse[is_matching] &= in_fold | ~in_section
+        return can_rehearse
 
     def _viable(self, folds: Positions) -> Positions:
         """Only the folds that have two prompts to mismatch, and leave one to remember."""
@@ -120,12 +136,24 @@ class Rehearsal:
         return Scene(folds, memories)
 
 
-def _folds(kinds: Positions, labels: Positions, least: int, rng: np.random.Generator) -> Positions:
-    """Deal the kinds of row into folds. Those with matching pairs go first, ``least`` a fold."""
-    _, kind_of = np.unique(kinds, return_inverse=True)
-    has_matches = np.bincount(kind_of, labels) > 0
+def _pools(sections: Positions, folds: Positions) -> Positions:
+    return sections * (_N_FOLDS + 1) + folds - _NO_FOLD
+
+
+def _group_folds(examples: Examples, rng: np.random.Generator) -> Positions:
+    """Those with matching pairs are dealt first, so that every fold's memory has some."""
+    has_matches = np.bincount(examples.groups, examples.labels) > 0
     turns = np.argsort(rng.random(len(has_matches)) - has_matches).argsort()
-    return turns[kind_of] % np.clip(has_matches.sum() // least, 1, _N_FOLDS)
+    return turns[examples.groups] % min(has_matches.sum(), _N_FOLDS)
+
+
+def _prompt_folds(examples: Examples, rng: np.random.Generator) -> Positions:
+    """Prompts are dealt in twos from one section, so that each has another to mismatch with."""
+    _, firsts, prompt_of = np.unique(examples.pairs.prompts, return_index=True, return_inverse=True)
+    lacks_matches = np.bincount(prompt_of, examples.labels) == 0
+    order = np.lexsort([rng.random(len(firsts)), examples.sections[firsts], lacks_matches])
+    n_folds = np.clip(np.sum(~lacks_matches) // 2, 1, _N_FOLDS)
+    return order.argsort()[prompt_of] // 2 % n_folds
 
 
 def _topics(pairs: Pairs, memory: Memory) -> Positions:

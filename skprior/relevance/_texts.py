@@ -47,7 +47,8 @@ def paired(first: NDArray, second: NDArray) -> Keys:
 def find(keys: Keys, among: Keys) -> Positions:
     """Each key's position in the sorted ``among``, or ``len(among)`` if it is not there."""
     positions = np.searchsorted(among, keys)
-    return np.where(np.append(among, among[:1] * 0)[positions] == keys, positions, len(among))
+    is_there = among.take(positions, mode="clip") == keys if len(among) else False
+    return np.where(is_there, positions, len(among))
 
 
 @dataclass(frozen=True)

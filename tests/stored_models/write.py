@@ -12,9 +12,20 @@ import skops.io
 
 from skprior import DeepEnsembleClassifier, Deferrer
 from skprior.persistence import FORMAT_VERSION
-from tests.support import ESTIMATORS, NETWORKS, REGRESSORS, STUDENTS, answers, as_target, quick
+from tests.relevance import support as relevance
+from tests.support import (
+    ESTIMATORS,
+    NETWORKS,
+    OF_TEXT,
+    REGRESSORS,
+    STUDENTS,
+    answers,
+    as_target,
+    quick,
+)
 
 FOLDER = Path(__file__).parent
+CLASSES = [*ESTIMATORS, *OF_TEXT, Deferrer]
 
 
 def table(n_rows):
@@ -37,8 +48,25 @@ def questions():
     return pd.concat([X, X.assign(size=3.0), X.assign(colour="mauve"), X.assign(amount=None)])
 
 
+def pairs(rows):
+    """Responses that mostly name their prompt's own things."""
+    return [(f"Name thing {n % 6}.", f"the {n % 6}x{n % 5} and {n % 7}x{n % 4}") for n in rows]
+
+
+def all_answers(model):
+    if type(model) not in OF_TEXT:
+        return answers(model, questions())
+    prompt = "Name thing 1."
+    X = [*((prompt, own) for _, own in pairs(range(100, 112))), (prompt, ""), (prompt, "thing 1x")]
+    if not hasattr(model, "predict_uncertainty"):
+        return model.predict_proba(X)
+    return answers(model, [*X, ("Is 1x2 a thing?", "1x2 and 1x3")])
+
+
 @cache
 def fit(cls):
+    if cls in OF_TEXT:
+        return relevance.quick(cls).fit(pairs(range(100)))
     X = table(2000)
     if cls is Deferrer:
         inner = quick(DeepEnsembleClassifier, hidden_layer_sizes=(4,), max_epochs=3)
@@ -52,9 +80,9 @@ def fit(cls):
 
 
 if __name__ == "__main__":
-    for cls in [*ESTIMATORS, Deferrer]:
+    for cls in CLASSES:
         path = FOLDER / f"{cls.__name__}-{FORMAT_VERSION}.skops"
         if not path.exists():
             model = fit(cls)
-            stored = {"model": model, "answers": answers(model, questions())}
+            stored = {"model": model, "answers": all_answers(model)}
             skops.io.dump(stored, path, compression=8)

@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from skprior import DeepEnsembleRegressor
-from skprior.estimators import _network_parameters
+from skprior.estimators import _training_parameters
 from skprior.training._device import resolve_device
 from skprior.training._net import MemberNet
 from tests.support import TRAINING_VARIANTS, make_problem, quick
@@ -39,7 +39,7 @@ def fit_an_epoch_on_meta(monkeypatch):
     def fit(model, X, y):
         generator = torch.Generator
         monkeypatch.setattr(torch, "Generator", lambda device=None: generator())
-        monkeypatch.setattr(_network_parameters, "resolve_device", lambda _: torch.device("meta"))
+        monkeypatch.setattr(_training_parameters, "resolve_device", lambda _: torch.device("meta"))
         monkeypatch.setattr(MemberNet, "_read_losses", lambda *_: None)
         monkeypatch.setattr(MemberNet, "on_epoch_end", end)
         with OneDevice(), pytest.raises(EpochEnded) as ended:

@@ -12,9 +12,14 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from skorch import NeuralNet, callbacks
 
-from skprior import DeepEnsembleRegressor
+from skprior import (
+    DeepEnsembleRegressor,
+    PromptLanguageModelClassifier,
+    RelevanceAttentionClassifier,
+)
 from skprior.metrics import nll_scorer
 from skprior.training._net import MemberNet
+from tests.relevance import support as survey
 from tests.support import (
     CLASSIFIERS,
     INCREMENTAL,
@@ -138,3 +143,10 @@ def test_a_model_from_a_gpu_predicts_alike_on_a_machine_without_one(cls):
         env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
     )
     assert_allclose(pickle.loads(output), model.predict_uncertainty(X).total, rtol=1e-9)
+
+
+@pytest.mark.parametrize("cls", [RelevanceAttentionClassifier, PromptLanguageModelClassifier])
+def test_models_of_text_train_on_cuda(cls):
+    model = cls(callbacks=[RecordDevice()], random_state=0).fit(survey.TRAIN)
+    assert model.history_[-1, "devices"] == {"cuda"}
+    assert pickle.loads(pickle.dumps(model)).score(survey.KNOWN) > 0.95
