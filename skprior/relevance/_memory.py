@@ -9,16 +9,15 @@ from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
 from skprior.relevance._meanings import KnownMeanings, Meanings
+from skprior.relevance._naive_bayes import NaiveBayes
 from skprior.relevance._ragged import Positions
-from skprior.relevance._terms import Documents, Terms, unit_rows
+from skprior.relevance._terms import Documents, Terms
 from skprior.relevance._texts import Keys, Texts, find
 
 # Every response is compared with every known prompt. Those answered least are taken as new.
 MOST_KNOWN_PROMPTS = 2000
-# Naive Bayes' imaginary count of each phrase under each prompt.
-_SMOOTHING = 0.02
 # What turns each kind of score into a log likelihood.
-_PHRASE_SCALE, _DOCUMENT_SCALE, _MEANING_SCALE = 2.0, 30.0, 20.0
+_PHRASE_SCALE, _GRAM_SCALE, _DOCUMENT_SCALE, _MEANING_SCALE = 2.0, 1.0, 30.0, 20.0
 _LEAST_SUPPORT = -10.0
 
 
@@ -47,20 +46,17 @@ class Memory:
     prompts, n_answers : ndarray of shape (n_known,)
     titles, documents : sparse array of shape (n_stems, n_known)
         TF-IDF of each prompt alone, and with its responses.
-    phrase_gains : sparse array of shape (n_phrases, n_known)
-        Less ``phrase_costs``, the log chance of each phrase, up to a constant.
     """
 
     words: Terms
     stems: Terms
     grams: Terms
-    phrases: Terms
     prompts: Keys
     n_answers: NDArray[np.float32]
     titles: csr_array
     documents: csr_array
-    phrase_gains: csr_array
-    phrase_costs: NDArray[np.float32]
+    by_phrases: NaiveBayes
+    by_grams: NaiveBayes
     meanings: KnownMeanings | None
 
     @classmethod
@@ -68,20 +64,18 @@ class Memory:
         texts, known = documents.texts, documents.first(MOST_KNOWN_PROMPTS)
         keys = texts.keys(known.prompts)
         known = Documents(texts, known.prompts[keys.argsort()], known.answers[keys.argsort()])
-        stem_bag, phrase_bag = texts.stem_bag, texts.phrase_bag
-        stems, phrases = Terms.fit(documents, stem_bag), Terms.fit(known, phrase_bag)
-        n_having = phrases.aligned(known.totals(phrase_bag.counts.sign()), phrase_bag.keys)
+        stem_bag = texts.stem_bag
+        stems = Terms.fit(documents, stem_bag)
         return cls(
             words=Terms.fit(documents, texts.word_bag),
             stems=stems,
             grams=Terms.fit(documents, texts.gram_bag),
-            phrases=phrases,
             prompts=np.sort(keys),
             n_answers=known.answers.sum(axis=1),
             titles=stems.vectors(stem_bag.counts[known.prompts], stem_bag.keys).T.tocsr(),
             documents=stems.vectors(known.totals(stem_bag.counts), stem_bag.keys).T.tocsr(),
-            phrase_gains=(n_having / _SMOOTHING).log1p().T.tocsr(),
-            phrase_costs=np.log(n_having.sum(axis=1) + _SMOOTHING * len(phrases.keys)),
+            by_phrases=NaiveBayes.fit(known, texts.phrase_bag),
+            by_grams=NaiveBayes.fit(known, texts.gram_bag),
             meanings=KnownMeanings.fit(known, meanings) if meanings else None,
         )
 
@@ -101,12 +95,11 @@ class Memory:
     ) -> Recall:
         vectors = self.stems.vectors(texts.stem_bag.counts[responses], texts.stem_bag.keys)
         profile = (vectors @ self.documents).toarray()
-        # Phrases are far from independent, so n of them count as the root of n.
-        bag = texts.phrase_bag
-        phrases = unit_rows(self.phrases.aligned(bag.counts[responses].sign(), bag.keys))
-        gains = (phrases @ self.phrase_gains).toarray()
-        naive_bayes = gains - np.outer(phrases.sum(axis=1), self.phrase_costs)
-        scores = [_PHRASE_SCALE * naive_bayes, _DOCUMENT_SCALE * profile]
+        scores = [
+            _DOCUMENT_SCALE * profile,
+            _PHRASE_SCALE * self.by_phrases.scores(texts.phrase_bag, responses),
+            _GRAM_SCALE * self.by_grams.scores(texts.gram_bag, responses),
+        ]
         if meanings and self.meanings:
             scores.append(_MEANING_SCALE * meanings.of_texts[responses] @ self.meanings.responses.T)
         prior = np.log(self.n_answers / self.n_answers.sum())

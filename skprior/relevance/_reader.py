@@ -29,13 +29,14 @@ class ReaderShape:
     n_words: int
     n_prompts: int
     n_matches: int
+    n_likenesses: int
     n_supports: int
 
     @classmethod
     def of(cls, vocabulary: Vocabulary, evidence: Evidence, hierarchical: bool) -> Self:
         n_prompts = len(vocabulary.prompts) if hierarchical else 0
-        n_matches, n_supports = evidence.prompt_matches.values.shape[1], evidence.support.shape[2]
-        return cls(len(vocabulary.words), n_prompts, n_matches, n_supports)
+        measured = evidence.prompt_matches.values, evidence.likeness, evidence.support
+        return cls(len(vocabulary.words), n_prompts, *(own.shape[-1] for own in measured))
 
 
 class Layout(NamedTuple):
@@ -142,7 +143,7 @@ class PromptAttention(nn.Module):
         super().__init__()
         self.known = seeded(nn.Embedding, generator, shape.n_prompts, _SEARCH)
         self.query = seeded(nn.Linear, generator, 2 * _STATE, _SEARCH)
-        self.sharpness = nn.Parameter(torch.ones(shape.n_supports + 1, dtype=torch.float32))
+        self.sharpness = nn.Parameter(torch.ones(shape.n_likenesses, dtype=torch.float32))
         self.none = nn.Parameter(torch.tensor(0.5, dtype=torch.float32))
 
     def forward(self, prompt: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
