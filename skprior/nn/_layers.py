@@ -17,7 +17,8 @@ _FREQUENCY_RANGE = 16.0
 _AMPLITUDE_DECAY = 0.75
 
 
-def _uniform(shape: tuple[int, ...], bound: float, generator: torch.Generator) -> nn.Parameter:
+def uniform(shape: tuple[int, ...], bound: float, generator: torch.Generator) -> nn.Parameter:
+    """Weights between ``-bound`` and ``bound``."""
     values = torch.empty(shape, dtype=torch.float32)
     return nn.Parameter(values.uniform_(-bound, bound, generator=generator))
 
@@ -29,7 +30,7 @@ class Linear(nn.Module):
         self, n_members: int, n_in: int, n_out: int, generator: torch.Generator, gain: float = 1.0
     ) -> None:
         super().__init__()
-        self.weight = _uniform((n_members, n_out, n_in), gain / math.sqrt(n_in), generator)
+        self.weight = uniform((n_members, n_out, n_in), gain / math.sqrt(n_in), generator)
         self.bias = nn.Parameter(self.weight.new_zeros(n_members, n_out, 1))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -64,7 +65,7 @@ class PeriodicEmbedding(nn.Module):
         steps = torch.arange(n_cosines).view(-1, 1, 1) + jitter
         share_of_top = _FREQUENCY_RANGE ** (-steps / n_cosines)
         self.frequency = nn.Parameter(top_frequency * share_of_top)
-        self.phase = _uniform(shape, math.pi, generator)
+        self.phase = uniform(shape, math.pi, generator)
         self.amplitude = nn.Parameter(self.frequency.detach().clamp(min=1) ** -_AMPLITUDE_DECAY)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -8,6 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from skprior.nn._layers import uniform
+
 Layer = TypeVar("Layer", bound=nn.Module)
 
 # The longest sequence of a batch is at most this many times the shortest.
@@ -17,11 +19,19 @@ _SHORTEST = 8
 
 def seeded(kind: type[Layer], generator: torch.Generator, *sizes: int, **options: Any) -> Layer:
     """One of torch's layers, with weights that are drawn from ``generator``."""
-    layer = kind(*sizes, device="meta", dtype=torch.float32, **options).to_empty(device="cpu")
-    for weight in layer.parameters():
-        bound = 1 / math.sqrt(weight.shape[-1])
-        weight.data.uniform_(-bound, bound, generator=generator)
+    layer = kind(*sizes, device="meta", dtype=torch.float32, **options)
+    weights = {name: _drawn(own.shape, generator) for name, own in layer.named_parameters()}
+    layer.load_state_dict(weights, assign=True)
     return layer
+
+
+def embedding(n_items: int, size: int, generator: torch.Generator) -> nn.Embedding:
+    """Unlike `seeded`, it does not wait seconds for torch to import its compiler."""
+    return nn.Embedding.from_pretrained(_drawn((n_items, size), generator), freeze=False)
+
+
+def _drawn(shape: tuple[int, ...], generator: torch.Generator) -> Tensor:
+    return uniform(shape, 1 / math.sqrt(shape[-1]), generator).data
 
 
 class LengthBatches(NamedTuple):

@@ -14,7 +14,7 @@ from skprior.relevance._memory import Memory, Recall
 from skprior.relevance._pairs import Pairs
 from skprior.relevance._ragged import Positions, Ragged
 from skprior.relevance._terms import unit_rows
-from skprior.relevance._texts import Keys, Texts, find, paired
+from skprior.relevance._texts import Keys, find
 
 N_NEIGHBOURS = 32
 _LEAST_DOCUMENTS = 5
@@ -98,8 +98,7 @@ def gather(
     rarity = Ragged(memory.stems.rarity_of(texts.stems[places]), lengths)
     own_texts = np.column_stack([prompt_of, len(prompts) + response_of])
 
-    sides = [(pairs.prompts, pairs.responses), (pairs.responses, pairs.prompts)]
-    matches = [word_matches(texts, *side) for side in sides]
+    matches = pairs.matches
     if meanings:
         both = zip(matches, meanings.word_matches(pairs), strict=True)
         matches = [replace(own, values=np.hstack([own.values, more])) for own, more in both]
@@ -126,18 +125,6 @@ def gather(
         likeness[prompt_of],
         said.scores[response_of[:, None], nearest[prompt_of]],
     )
-
-
-def word_matches(texts: Texts, own: Positions, other: Positions) -> Ragged:
-    """Whether the ``other`` text has each word of a row's ``own``: its stem, itself, its phrase."""
-    codes, others = texts.codes, np.unique(other)
-    here, there = codes.places(own), codes.places(others)
-    wanted, owners = np.repeat(other, codes.lengths[own]), np.repeat(others, codes.lengths[others])
-    columns = []
-    for terms in (texts.stems, texts.words, texts.phrases):
-        present = np.sort(paired(terms[there], owners))
-        columns.append(find(paired(terms[here], wanted), present) < len(present))
-    return Ragged(np.column_stack(columns).astype(np.float32), codes.lengths[own])
 
 
 def _overlap(pairs: Pairs, memory: Memory) -> list[Floats]:

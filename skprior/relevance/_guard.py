@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skprior.relevance._evidence import word_matches
 from skprior.relevance._meanings import Meanings
 from skprior.relevance._pairs import Pairs
 from skprior.relevance._ragged import Ragged
@@ -41,10 +40,9 @@ class PairGuard:
 
     def ramp(self, pairs: Pairs, meanings: Meanings | None = None) -> NDArray[np.float64]:
         """For each row: 0 for an ordinary response, and 1 for one that gives no grounds."""
-        texts, sides = pairs.texts, (pairs.prompts, pairs.responses)
-        asked, said = word_matches(texts, *sides), word_matches(texts, *sides[::-1])
+        texts, (asked, said) = pairs.texts, pairs.matches
         rarity = self.stems.rarity_of(texts.stems)
-        of_asked, of_said = map(texts.codes.places, sides)
+        of_asked, of_said = map(texts.codes.places, (pairs.prompts, pairs.responses))
 
         is_usable = (rarity[of_said] < 1) | (said.values[:, 0] > 0)
         if meanings:

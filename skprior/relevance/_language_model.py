@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from skprior.nn import MLP, MLPShape, Network
 from skprior.nn._layers import Dropout
-from skprior.nn._recurrent import seeded
+from skprior.nn._recurrent import embedding, seeded
 from skprior.nn._stem import BaseStem
 from skprior.nn.heads import CategoricalHead
 from skprior.relevance._ragged import Positions, Ragged
@@ -39,7 +39,7 @@ class Context(nn.Module):
         self, n_words: int, topics: NDArray, dropout: float, generator: torch.Generator
     ) -> None:
         super().__init__()
-        self.embedding = seeded(nn.Embedding, generator, n_words + 1, _EMBEDDING)
+        self.embedding = embedding(n_words + 1, _EMBEDDING, generator)
         self.lstm = seeded(nn.LSTM, generator, _EMBEDDING, _STATE, batch_first=True)
         self.dropout = Dropout(dropout, generator) if dropout else nn.Identity()
         self.register_buffer("topics", _TOPIC_GAIN * torch.tensor(topics))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skprior.preprocessing._cells import as_label, is_missing
-from skprior.relevance._ragged import Positions
+from skprior.relevance._ragged import Positions, Ragged
 from skprior.relevance._texts import Texts, plain
 
 # A block has at most this many rows and, beyond its first row, this many characters.
@@ -47,6 +47,12 @@ class Pairs:
     def distinct(self) -> tuple[tuple[Positions, Positions], ...]:
         """For prompts and then responses: the texts that occur, and which of them each row has."""
         return tuple(np.unique(own, return_inverse=True) for own in (self.prompts, self.responses))
+
+    @cached_property
+    def matches(self) -> list[Ragged]:
+        """`Texts.matches` for the prompts' words, and then the responses'."""
+        sides = self.prompts, self.responses
+        return [self.texts.matches(*sides), self.texts.matches(*sides[::-1])]
 
     def blocks(self) -> Iterator[Self]:
         """Consecutive rows, few enough to work on at once."""

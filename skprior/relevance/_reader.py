@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from skprior.nn._layers import Dropout
-from skprior.nn._recurrent import BiLSTM, LengthBatches, seeded
+from skprior.nn._recurrent import BiLSTM, LengthBatches, embedding, seeded
 from skprior.preprocessing._row_features import sent
 from skprior.relevance._evidence import Evidence, Vocabulary
 from skprior.relevance._ragged import Ragged
@@ -81,7 +81,7 @@ class Reader(nn.Module):
 
     def __init__(self, shape: ReaderShape, dropout: float, generator: torch.Generator) -> None:
         super().__init__()
-        self.embedding = seeded(nn.Embedding, generator, shape.n_words + 1, _EMBEDDING)
+        self.embedding = embedding(shape.n_words + 1, _EMBEDDING, generator)
         self.lstm = BiLSTM(_EMBEDDING + 1, _STATE, generator)
         self.dropout = Dropout(dropout, generator) if dropout else nn.Identity()
         self.search = PromptAttention(shape, generator) if shape.n_prompts else None
@@ -141,7 +141,7 @@ class PromptAttention(nn.Module):
 
     def __init__(self, shape: ReaderShape, generator: torch.Generator) -> None:
         super().__init__()
-        self.known = seeded(nn.Embedding, generator, shape.n_prompts, _SEARCH)
+        self.known = embedding(shape.n_prompts, _SEARCH, generator)
         self.query = seeded(nn.Linear, generator, 2 * _STATE, _SEARCH)
         self.sharpness = nn.Parameter(torch.ones(shape.n_likenesses, dtype=torch.float32))
         self.none = nn.Parameter(torch.tensor(0.5, dtype=torch.float32))

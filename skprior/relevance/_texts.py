@@ -130,6 +130,20 @@ class Texts:
         words = Bag.of(self.codes.values.astype(np.uint64), self.codes.owners)
         return Bag(of_words.keys, (words.counts @ of_words.counts).sorted_indices())
 
+    def matches(self, own: Positions, other: Positions) -> Ragged:
+        """Whether a row's ``other`` text has each word of its ``own``: stem, word and phrase."""
+        codes, others = self.codes, np.unique(other)
+        here, there = codes.places(own), codes.places(others)
+        wanted, owners = (
+            np.repeat(other, codes.lengths[own]),
+            np.repeat(others, codes.lengths[others]),
+        )
+        columns = []
+        for terms in (self.stems, self.words, self.phrases):
+            present = np.sort(paired(terms[there], owners))
+            columns.append(find(paired(terms[here], wanted), present) < len(present))
+        return Ragged(np.column_stack(columns).astype(np.float32), codes.lengths[own])
+
 
 def _grams(word: str) -> list[int]:
     starts = range(max(1, len(word) - _GRAM_LETTERS + 1))
