@@ -16,6 +16,7 @@ import skprior
 Figures = dict[str, dict[str, float]]
 
 _PACKAGES = ["torch", "scikit-learn", "skorch", "gpytorch", "ngboost", "catboost", "mapie"]
+_PACKAGES += ["transformers"]
 
 
 class Trial(NamedTuple):

@@ -25,9 +25,12 @@ class Exam(NamedTuple):
 
     @classmethod
     def of(cls, rows: pd.DataFrame, sections: pd.Series | None = None) -> "Exam":
-        return cls(
-            *shuffle_prompts(rows[TEXTS], sections=sections, n_shuffles=_N_SHUFFLES, random_state=0)
+        X, y = shuffle_prompts(
+            rows[TEXTS], sections=sections, n_shuffles=_N_SHUFFLES, random_state=0
         )
+        # With each response's rows together, an encoder reads it once.
+        order = np.arange(len(y)).reshape(-1, len(rows)).T.ravel()
+        return cls(X.iloc[order], y[order])
 
     @property
     def weights(self) -> NDArray:

@@ -26,6 +26,10 @@ ECHOES = {
     "after 'I think that'": lambda prompt: f"I think that {prompt}",
     "its first half": lambda prompt: " ".join(prompt.split()[: (len(prompt.split()) + 1) // 2]),
     "its last sentence": lambda prompt: re.split(r"(?<=[.?!]) ", prompt)[-1],
+    "every third word mistyped": lambda prompt: " ".join(
+        word[1::-1] + word[2:] if n % 3 == 2 else word for n, word in enumerate(prompt.split())
+    ),
+    "with gibberish after it": lambda prompt: f"{prompt} asdf qwer zxcv hjkl uiop vbnm",
     "its words, sorted": lambda prompt: " ".join(sorted(prompt.split())),
 }
 _PADDED_BATCHES = (64, 256, 1024)
@@ -75,22 +79,24 @@ def relevance_speed(tables: Tables, name: str) -> Figures:
 
 
 def _doubts(model: Any, exams: dict[str, pairs.Exam]) -> dict[str, float]:
-    figures, knowledge, of_prompts = {}, {}, {}
+    figures, knowledge = {}, {}
     for title, exam in exams.items():
         predicted, weights = model.predict_distribution(exam.X), exam.weights
         doubt, guesses = predicted.uncertainty(), predicted.proba.argmax(axis=1)
-        knowledge[title] = doubt.knowledge
-        of_prompts[title] = model.predict_prompt_uncertainty(exam.X.prompt.unique()).knowledge
+        knowledge[title] = {
+            "pairs": doubt.knowledge,
+            "pairs, unguarded": _unguarded(predicted).uncertainty().knowledge,
+            "prompts alone": model.predict_prompt_uncertainty(exam.X.prompt.unique()).knowledge,
+        }
         own = {
             "log loss": log_loss(exam.y, predicted.proba, sample_weight=weights),
-            "median knowledge": np.median(doubt.knowledge),
-            "without the guard": np.median(_unguarded(predicted).uncertainty().knowledge),
             "rejection ratio": rejection_ratio(exam.y, guesses, doubt.total, sample_weight=weights),
+            "median knowledge": np.median(doubt.knowledge),
         }
         if title != pairs.KNOWN and pairs.KNOWN in exams:
-            for measure, values in [("pairs", knowledge), ("prompts alone", of_prompts)]:
-                detection = outlier_detection(values[pairs.KNOWN], values[title])
-                own[f"AUROC for being new, {measure}"] = detection.auroc
+            for measure, values in knowledge[title].items():
+                detection = outlier_detection(knowledge[pairs.KNOWN][measure], values)
+                own[f"AUROC for new {measure}"] = detection.auroc
         figures |= {f"{measure}: {title}": value for measure, value in own.items()}
     return figures
 

@@ -42,7 +42,7 @@ def encoder_cosine(name: str) -> Scorer:
     from transformers import AutoModel, AutoTokenizer
 
     tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
-    most = min(256, tokenizer.model_max_length)
+    most = min(256, model.config.max_position_embeddings)
 
     @cache
     @torch.inference_mode()

@@ -27,7 +27,7 @@ def _doubt(cases: Cases) -> Iterator[Row]:
         measures = list(dict.fromkeys(name.split(": ")[0] for name in figures["attention"]))
         for name in sorted(figures["attention"], key=lambda n: measures.index(n.split(": ")[0])):
             measure, data = name.split(": ")
-            digits = ".4f" if measure in ("median knowledge", "without the guard") else ".2f"
+            digits = ".4f" if measure == "median knowledge" else ".2f"
             yield Row(measure, f"{case}, {data}", pick(figures, name), {}, digits)
 
 

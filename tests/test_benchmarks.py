@@ -1,6 +1,7 @@
 """The benchmark's own logic: its tables, its journal, its peers and its verdicts."""
 
 from functools import partial
+from itertools import chain
 from types import SimpleNamespace
 from urllib.error import URLError
 
@@ -179,8 +180,9 @@ def test_relevance_models_are_read_correctly_on_the_survey(folder, journal, monk
 
 
 def test_every_planned_trial_has_a_function():
-    for trial in plans.FULL + plans.QUICK + plans.METHODS:
-        assert sum(hasattr(module, trial.kind) for module in (speed, quality, methods)) == 1
+    modules = speed, quality, methods, decisions, relevance
+    for trial in chain(plans.FULL, *plans.MODES.values()):
+        assert sum(hasattr(module, trial.kind) for module in modules) == 1
 
 
 def test_an_interrupted_run_resumes_after_its_finished_trials(folder, journal, monkeypatch):

@@ -30,6 +30,8 @@ def test_linked_files_exist():
     assert [link for link in links if not link.exists()] == []
 
 
-@pytest.mark.parametrize("name", ["README", "guide", "tables", "backbones", "judging", "deferral", "relevance"])
+@pytest.mark.parametrize(
+    "name", ["README", "guide", "tables", "backbones", "judging", "deferral", "relevance"]
+)
 def test_the_pages_that_teach_have_code_to_run(name):
     assert any(path.stem == name and "```python\n" in text for path, text in PAGES.items())

@@ -226,12 +226,19 @@ class TestAttention:
         assert_allclose(shades / shades.sum(), model.attention(X)[0].weights, atol=1e-6)
 
     def test_text_stays_text_and_words_wrap_without_overlapping(self):
-        row = Bunch(prompt=AWKWARD, words=["$x$", *["wide"] * 40], weights=np.full(41, 1 / 41))
+        row = Bunch(
+            prompt=AWKWARD, words=["$x$", "long" * 30, *["wide"] * 39], weights=np.full(41, 1 / 41)
+        )
         display = AttentionDisplay.from_predictions([row])
         display.figure_.canvas.draw()
         boxes = [text.get_window_extent() for text in display.ax_.texts]
         assert all(box.count_overlaps(boxes) == 1 for box in boxes)
         assert max(box.x1 for box in boxes) <= display.figure_.bbox.x1
+
+    def test_hebrew_runs_from_the_right(self):
+        row = Bunch(prompt="?", words=["שלום", "עולם"], weights=np.full(2, 0.5))
+        _, first, second = AttentionDisplay.from_predictions([row]).ax_.texts
+        assert first.get_position() > second.get_position()
 
 
 @pytest.mark.parametrize(

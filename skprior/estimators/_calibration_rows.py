@@ -58,7 +58,7 @@ class FitRows:
         outcomes = np.zeros(n_rows) if y is None else check_targets(owner, y, n_rows)
         return cls(
             indexable(X)[0],
-            y if nw.dependencies.is_into_dataframe(y) else outcomes,
+            y if y is None or nw.dependencies.is_into_dataframe(y) else outcomes,
             outcomes,
             np.unique(outcomes, return_inverse=True)[1] if is_classifier(owner) else None,
             None if groups is None else check_groups(groups, n_rows),
@@ -103,12 +103,13 @@ class FitRows:
 
     def fit(self, estimator: Any, rows: Positions, arguments: dict[str, Any]) -> Any:
         """Fit it on these rows."""
-        own = dict(arguments)
+        own, n_rows = dict(arguments), len(self.outcomes)
         for name, value in arguments.items():
             is_array = isinstance(value, list | tuple) or hasattr(value, "__array__")
-            if is_array and not name.endswith(_OTHER_TABLES) and count_rows(value) == len(self.y):
+            if is_array and not name.endswith(_OTHER_TABLES) and count_rows(value) == n_rows:
                 own[name] = _safe_indexing(indexable(value)[0], rows)
-        return estimator.fit(self.inputs(rows), _safe_indexing(self.y, rows), **own)
+        y = None if self.y is None else _safe_indexing(self.y, rows)
+        return estimator.fit(self.inputs(rows), y, **own)
 
 
 def _read(X: Any, is_table: bool) -> Table:

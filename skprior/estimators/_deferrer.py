@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from skprior._checks import check_choice, check_number, check_seed
 from skprior.distributions._regression import Seed
 from skprior.estimators._calibration_rows import FitRows
-from skprior.estimators._nesting import argument_name, check_has_distributions
+from skprior.estimators._nesting import argument_name, check_has_distributions, needs_targets
 from skprior.estimators._risks import Risk
 from skprior.estimators._thresholds import threshold_for_rate
 from skprior.estimators._wrapper import Wrapper
@@ -118,7 +118,7 @@ class Deferrer(Storable, Wrapper):
         X : array-like
             What the estimator takes.
         y : array-like, default=None
-            Not needed for the ``rate`` of a frozen estimator.
+            Not needed for the ``rate`` of an estimator that is frozen, or fits without it.
         sample_weight : array-like of shape (n_rows,), default=None
             For the estimator. Rates and risks count rows, except that those of zero weight are
             left out.
@@ -135,7 +135,7 @@ class Deferrer(Storable, Wrapper):
         """
         self._check_parameters()
         is_frozen = isinstance(self.estimator, FrozenEstimator)
-        if y is None and (self.max_risk is not None or not is_frozen):
+        if y is None and (self.max_risk is not None or needs_targets(self.estimator)):
             raise ValueError("Deferrer requires y to be passed, but the target y is None.")
         if is_frozen and fit_params:
             raise TypeError(f"A frozen estimator is not fitted, so it cannot use {[*fit_params]}.")

@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 
@@ -22,13 +23,24 @@ def argument_name(estimator: Any, name: str) -> str | None:
 
 def check_has_distributions(estimator: Any) -> None:
     """Refuse an estimator that `skprior.predict_distribution` would refuse once it is fitted."""
-    while (inner := _wrapped_by(estimator)) is not None:
-        estimator = inner
+    estimator = _innermost(estimator)
     if isinstance(estimator, type) or not hasattr(estimator, "predict_distribution"):
         raise TypeError(
-            "estimator must be a skprior estimator, alone or in a Pipeline, search, "
-            f"FrozenEstimator or TransformedTargetRegressor; got {estimator!r}."
+            "estimator must be a skprior estimator that has predict_uncertainty, alone or in a "
+            f"Pipeline, search, FrozenEstimator or TransformedTargetRegressor; got {estimator!r}."
         )
+
+
+def needs_targets(estimator: Any) -> bool:
+    """Whether its ``fit`` must be given y."""
+    is_frozen = isinstance(estimator, FrozenEstimator)
+    return not is_frozen and get_tags(_innermost(estimator)).target_tags.required
+
+
+def _innermost(estimator: Any) -> Any:
+    while (inner := _wrapped_by(estimator)) is not None:
+        estimator = inner
+    return estimator
 
 
 def _wrapped_by(estimator: Any) -> Any:

@@ -16,7 +16,7 @@ from skprior.estimators._contract import (
     UncertaintyEstimator,
     UncertaintyRegressor,
 )
-from skprior.inspection import distributions_by_block, predict_distribution
+from skprior.inspection import distributions_by_block, predict_distribution, unwrap
 
 
 def _only_if(is_kind: Callable[[Any], bool], method: Callable) -> Any:
@@ -48,8 +48,14 @@ class Wrapper(MetaEstimatorMixin, UncertaintyEstimator):
         check_is_fitted(self)
         return predict_distribution(self.estimator_, X)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Accuracy or R squared, over every row."""
+    def score(
+        self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Accuracy or R squared, over every row. With no y, the fitted estimator's own score."""
+        if y is None:
+            check_is_fitted(self)
+            estimator, X = unwrap(self.estimator_, X)
+            return estimator.score(X, None, sample_weight)
         kind = UncertaintyClassifier if is_classifier(self) else UncertaintyRegressor
         return kind.score(self, X, y, sample_weight)
 

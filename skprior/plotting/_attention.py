@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skprior._checks import count_rows
+from skprior.inspection import unwrap
 from skprior.plotting._canvas import GREY, ORANGE, Display, as_text
 
 _COLUMNS = 80
@@ -17,14 +18,15 @@ _POINTS = 10
 # Of a monospaced character, and of a line, in inches.
 _WIDTH, _HEIGHT = 0.61 * _POINTS / 72, 1.7 * _POINTS / 72
 _MOST_ROWS, _MOST_WORDS = 50, 3000
-_DARKEST = 0.75
+_DARKEST, _TIMES_EVEN = 0.8, 4
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AttentionDisplay(Display):
-    """Each prompt, and below it the response, whose most attended word is the darkest.
+    """Each prompt, and below it the response, with darker words for more attention.
 
-    It takes up to 50 rows and 3,000 words.
+    An even share is pale, and four times that is the darkest. It takes up to 50 rows and 3,000
+    words. For a script that the monospaced font lacks, set matplotlib's ``font.family``.
 
     Attributes
     ----------
@@ -40,7 +42,8 @@ class AttentionDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, *, ax: Any = None) -> Self:
-        """Draw it for a fitted `~skprior.RelevanceAttentionClassifier`, and some pairs."""
+        """Draw it for a fitted `~skprior.RelevanceAttentionClassifier`, even in a pipeline."""
+        estimator, X = unwrap(estimator, X)
         if not hasattr(estimator, "attention"):
             raise TypeError(
                 "AttentionDisplay is for a RelevanceAttentionClassifier; got "
@@ -66,8 +69,9 @@ class AttentionDisplay(Display):
         pieces = list(self._laid_out())
         n_lines = 1 + max((line for _, line, *_ in pieces), default=0)
         ax = self._axes(ax, (_WIDTH * _COLUMNS + 0.2, _HEIGHT * n_lines + 0.2))
+        families = ["monospace", *ax.title.get_fontfamily()]
+        font = {"family": families, "size": _POINTS, "va": "baseline", "in_layout": False}
         for column, line, text, style in pieces:
-            font = {"family": "monospace", "size": _POINTS, "va": "baseline", "in_layout": False}
             ax.text(column, line, as_text(text).strip(), **font, **style)
         ax.set(xlim=(0, _COLUMNS), ylim=(n_lines - 0.6, -0.6))
         ax.set_axis_off()
@@ -75,21 +79,38 @@ class AttentionDisplay(Display):
 
     def _laid_out(self) -> Iterator[tuple[int, int, str, dict[str, Any]]]:
         """Each piece of text's column, line and style."""
-        line = 0
+        top = 0
         for number, row in enumerate(self.rows):
-            verdict = "" if self.relevance is None else f" [relevant: {self.relevance[number]:.2f}]"
-            for text in textwrap.wrap(row.prompt + verdict, _COLUMNS):
-                yield 0, line, text, {"color": GREY}
-                line += 1
-            column, shades = 0, _DARKEST * row.weights / np.max(row.weights, initial=1e-300)
-            for word, shade in zip(row.words, shades, strict=True):
-                width = sum(1 + (unicodedata.east_asian_width(own) in "WF") for own in word)
-                if column and column + width > _COLUMNS:
-                    column, line = 0, line + 1
-                box = {"facecolor": (ORANGE, shade), "linewidth": 0, "pad": 2}
-                yield column, line, word, {"bbox": box}
-                column += width + 1
-            line += 2
+            verdict = (
+                [] if self.relevance is None else [f"[relevant: {self.relevance[number]:.2f}]"]
+            )
+            heading: dict[int, list[str]] = {}
+            for _, line, piece, _ in _wrapped([*row.prompt.split(), *verdict]):
+                heading.setdefault(line, []).append(piece)
+            for line, pieces in heading.items():
+                yield 0, top + line, " ".join(pieces), {"color": GREY}
+            top, line = top + len(heading), 0
+
+            shades = _DARKEST * np.minimum(row.weights * len(row.words) / _TIMES_EVEN, 1)
+            directions = map(unicodedata.bidirectional, "".join(row.words))
+            is_mirrored = next((own for own in directions if own in ("L", "R", "AL")), "L") != "L"
+            for column, line, piece, word in _wrapped(row.words):
+                box = {"facecolor": (ORANGE, shades[word]), "linewidth": 0, "pad": 2}
+                style = {"bbox": box, "ha": "right" if is_mirrored else "left"}
+                yield _COLUMNS - column if is_mirrored else column, top + line, piece, style
+            top += line + 2
+
+
+def _wrapped(words: Sequence[str]) -> Iterator[tuple[int, int, str, int]]:
+    """Each piece's column, line, text and word. Only a word that could fill a line is broken."""
+    column = line = 0
+    for number, word in enumerate(words):
+        for piece in textwrap.wrap(word, _COLUMNS // 2, break_on_hyphens=False):
+            width = sum(1 + (unicodedata.east_asian_width(own) in "WF") for own in piece)
+            if column + width > _COLUMNS:
+                column, line = 0, line + 1
+            yield column, line, piece, number
+            column += width + 1
 
 
 def _check_at_most(count: int, most: int, unit: str) -> None:

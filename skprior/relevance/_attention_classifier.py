@@ -20,8 +20,8 @@ from skprior.relevance._pairs import Pairs, pairs_by_block, read_prompts
 from skprior.relevance._reader import Batch
 from skprior.relevance._texts import WORD
 
-# A new prompt is given to the prior as if this many of the known ones had been unlike it.
-_ODD_PROMPTS = 4
+# The prior's, for a new prompt, if there were too few to rehearse that.
+_UNTRIED_WEIGHT = 0.7
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -63,7 +63,7 @@ class RelevanceAttentionClassifier(AttentionFitting, UncertaintyClassifier):
         Share of the rows that each network holds out. "auto" is an eighth for most data.
     ood_guard : bool, default=True
         Mix in a fixed prior: wholly for a response that has no usable words or only repeats the
-        prompt, and a little for a new prompt.
+        prompt, mostly for an unknown language, and a little for a new prompt.
     ood_weight : float or "auto", default="auto"
         Weight of the loss on ``X_ood``. "auto" is 1.
     callbacks : list of skorch callbacks, default=None
@@ -115,8 +115,8 @@ class RelevanceAttentionClassifier(AttentionFitting, UncertaintyClassifier):
     def predict_prompt_uncertainty(self, prompts: ArrayLike) -> Bunch:
         """Say how unlike the known prompts each prompt is, before it has any response.
 
-        These are the entropies of the members' attention over the known prompts (eq. 8.30 to
-        8.32). The attention that goes to none of them is mixed in as the prior.
+        These are the entropies of the members' attention over the 32 nearest known prompts
+        (eq. 8.30 to 8.32). The attention that goes to none of them is mixed in as the prior.
 
         Parameters
         ----------
@@ -184,10 +184,17 @@ class RelevanceAttentionClassifier(AttentionFitting, UncertaintyClassifier):
         if self._guard is None:
             return CategoricalEnsemble(logits)
 
-        memory, (prompts, prompt_of) = self._memory, pairs.distinct[0]
-        is_new = memory.place_of(pairs.texts, prompts)[prompt_of] == len(memory.prompts)
-        newness = is_new * _ODD_PROMPTS / (_ODD_PROMPTS + len(memory.prompts))
-        ramp = self._guard.ramp(pairs, meanings)
+        doubts = [self._guard.weight(pairs, meanings), self._weight_for_new_prompts(pairs)]
         if self._saw_outliers:
-            ramp = np.maximum(ramp, outlier_likeness(outputs, len(outputs)))
-        return CategoricalEnsemble(logits, joined_weight(newness, ramp))
+            doubts.append(joined_weight(np.zeros(1), outlier_likeness(outputs, len(outputs))))
+        return CategoricalEnsemble(logits, 1 - np.prod(np.subtract(1, doubts), axis=0))
+
+    def _weight_for_new_prompts(self, pairs: Pairs) -> NDArray[np.float64]:
+        """As if one more known prompt had been unlike the rest, if training tried new ones at all.
+
+        The prior has even odds, so it is scaled down where those would swamp the rarer class.
+        """
+        (prompts, prompt_of), n_known = pairs.distinct[0], len(self._memory.prompts)
+        is_new = self._memory.place_of(pairs.texts, prompts)[prompt_of] == n_known
+        rarer = min(self.off_topic_rate, 1 - self.off_topic_rate)
+        return is_new * (2 * rarer / (n_known + 1) if self._met_new_prompts else _UNTRIED_WEIGHT)

@@ -79,7 +79,7 @@ class AttentionFitting(TrainedPairClassifier):
         sample_weight : array-like of shape (n_rows,), default=None
             Relative weights in the loss. Rows of zero weight are left out entirely.
         sections : array-like of shape (n_rows,), default=None
-            Draw each row's mismatches from the prompts of its own section, where it has others.
+            Draw each row's mismatch from the other prompts of its own section, where that can be.
         groups : array-like of shape (n_rows,), default=None
             Rows with one label, such as a candidate's, stay together in every internal hold-out.
         X_val, y_val : array-like, default=None
@@ -94,9 +94,6 @@ class AttentionFitting(TrainedPairClassifier):
         """
         with self._all_or_nothing():
             examples = self._start(X, y, sample_weight, groups, sections)
-            if len(np.unique(examples.matching.groups)) < 2:
-                kind = "different responses" if groups is None else "groups"
-                raise ValueError(f"Fitting needs relevant pairs from at least 2 {kind}; got 1.")
             validation, labels = self._check_validation(X_val, y_val)
             with blaming("X_ood"):
                 outliers = [] if X_ood is None else list(pairs_by_block(self._read(X_ood)))
@@ -107,7 +104,7 @@ class AttentionFitting(TrainedPairClassifier):
             texts, device = examples.pairs.texts, resolve_device(self.device)
             meanings = self._pretrained.encode(texts, device) if self._pretrained else None
             self._memory = Memory.fit(examples.documents, meanings)
-            self._vocabulary = Vocabulary.of(self._memory)
+            self._vocabulary = Vocabulary.of(self._memory, examples)
             rng = np.random.default_rng(self._draw_seed())
             lessons = Lessons(
                 Rehearsal(examples, meanings, self._memory, self._vocabulary, rng),
@@ -115,6 +112,7 @@ class AttentionFitting(TrainedPairClassifier):
                 labels,
                 [self._evidence(pairs)[0] for pairs in outliers],
             )
+            self._met_new_prompts = lessons.rehearsal.has_new_prompts
             self._learn(lessons, weight, rng)
         return self
 

@@ -35,7 +35,7 @@ class PairClassifier(Parameters, Storable, ClassifierMixin, BaseEstimator, ABC):
         cells = read_pairs(X)
         validate_data(self, X, skip_check_array=True)
         self.classes_, examples = np.arange(2), Examples.check(self, cells, *arguments)
-        self._guard = PairGuard.fit(examples.documents) if self.ood_guard else None
+        self._guard = PairGuard.fit(examples) if self.ood_guard else None
         return examples
 
     def _read(self, X: Any) -> NDArray[np.object_]:

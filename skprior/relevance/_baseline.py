@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.utils.validation import check_is_fitted
 
 from skprior._checks import check_count
@@ -97,12 +97,17 @@ class PromptClassifier(PairClassifier):
         return expit(np.outer(self.decision_function(X), [-1, 1]))
 
     def predict_prompt(self, responses: ArrayLike) -> NDArray[np.object_]:
-        """The text of the known prompt that suits each response best, of shape (n_responses,)."""
+        """The text of the known prompt that suits each response best, of shape (n_responses,).
+
+        It is None for a response that has no usable words.
+        """
         check_is_fitted(self)
         responses, best = read_responses(responses), []
         for pairs in pairs_by_block(np.column_stack([np.full_like(responses, ""), responses])):
-            best += [scores.argmax(axis=1) for _, scores in self._scored(pairs)]
-        return self.prompts_[np.concatenate(best)]
+            places = np.concatenate([scores.argmax(axis=1) for _, scores in self._scored(pairs)])
+            is_blank = self._guard.weight(pairs) == 1 if self._guard else False
+            best.append(np.where(is_blank, np.array(None), self.prompts_[places]))
+        return np.concatenate(best)
 
     def _relevance(self, X: Any) -> NDArray[np.float64]:
         return self.decision_function(X)
@@ -118,7 +123,9 @@ class PromptClassifier(PairClassifier):
             margins[rows], scores[given] = scores[given], -np.inf
             margins[rows] -= np.partition(scores, -self.top_k)[:, -self.top_k]
         if self._guard:
-            margins = margins * (1 - self._guard.ramp(pairs))
+            weight = self._guard.weight(pairs)
+            rows = np.flatnonzero(weight)
+            margins[rows] = logit(0.5 + (1 - weight[rows]) * (expit(margins[rows]) - 0.5))
         return margins * is_known, is_known
 
     def _scored(self, pairs: Pairs) -> Iterator[tuple[Positions, NDArray]]:

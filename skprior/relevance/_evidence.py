@@ -9,33 +9,50 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior.relevance._examples import Examples
 from skprior.relevance._meanings import Floats, Meanings
 from skprior.relevance._memory import Memory, Recall
 from skprior.relevance._pairs import Pairs
 from skprior.relevance._ragged import Positions, Ragged
 from skprior.relevance._terms import unit_rows
-from skprior.relevance._texts import Keys, find
+from skprior.relevance._texts import SAME_STEM, Keys, find, is_among
 
 N_NEIGHBOURS = 32
-_LEAST_DOCUMENTS = 5
+_LEAST_USES = 5
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The words and the prompts that have a learned vector. All others share one more."""
+    """The words and the prompts that have a learned vector. All others share one more.
+
+    Attributes
+    ----------
+    taught : ndarray
+        The words that labelled off-topic responses often have. No memory can lack them.
+    """
 
     words: Keys
+    taught: Keys
     prompts: Keys
 
     @classmethod
-    def of(cls, memory: Memory) -> Vocabulary:
+    def of(cls, memory: Memory, examples: Examples) -> Vocabulary:
         """A word that few prompts' responses have would only be learned by heart."""
-        return cls(memory.words.keys[memory.words.n_having >= _LEAST_DOCUMENTS], memory.prompts)
+        common = memory.words.keys[memory.words.n_having >= _LEAST_USES]
+        responses, bag = examples.pairs.responses, examples.pairs.texts.word_bag
+        never_relevant = responses[~np.isin(responses, examples.matching.pairs.responses)]
+        taught = bag.keys[bag.counts[never_relevant].sign().sum(axis=0) >= _LEAST_USES]
+        return cls(np.union1d(common, taught), taught, memory.prompts)
+
+    def places(self, words: Keys, memory: Memory) -> Positions:
+        """A word that ``memory`` lacks is taken as new."""
+        is_known = is_among(words, memory.words.keys) | is_among(words, self.taught)
+        return np.where(is_known, find(words, self.words), len(self.words))
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """For some rows. The first three have a row for each distinct text.
+    """For some rows. ``words`` and ``rarity`` have a row for each distinct text.
 
     Attributes
     ----------
@@ -44,7 +61,7 @@ class Evidence:
     texts : ndarray of shape (n_rows, 2)
         Which text is each row's prompt, and which its response.
     prompt_matches, response_matches : Ragged
-        For each word of the row's text, how well the other text matches it, in several ways.
+        For each word of the row's text, how well it suits the pair, in several ways.
     figures : ndarray of shape (n_rows, n_figures)
         Of the pair as a whole.
     neighbours : ndarray of shape (n_rows, n_neighbours)
@@ -68,8 +85,11 @@ class Evidence:
 
     def __getitem__(self, rows: Positions) -> Evidence:
         texts, renumbered = np.unique(self.texts[rows], return_inverse=True)
-        by_row = {field.name: getattr(self, field.name)[rows] for field in fields(self)[3:]}
-        return Evidence(self.words[texts], self.rarity[texts], renumbered, **by_row)
+        parts = {
+            name: own[texts if name in ("words", "rarity") else rows]
+            for name, own in vars(self).items()
+        }
+        return replace(Evidence(**parts), texts=renumbered)
 
     @classmethod
     def joined(cls, parts: Sequence[Evidence]) -> Evidence:
@@ -93,15 +113,11 @@ def gather(
     texts, ((prompts, prompt_of), (responses, response_of)) = pairs.texts, pairs.distinct
     used = np.append(prompts, responses)
     places, lengths = texts.codes.places(used), texts.codes.lengths[used]
-    is_known = memory.words.rarity_of(texts.words[places]) < 1
-    words = np.where(is_known, find(texts.words[places], vocabulary.words), len(vocabulary.words))
     rarity = Ragged(memory.stems.rarity_of(texts.stems[places]), lengths)
     own_texts = np.column_stack([prompt_of, len(prompts) + response_of])
 
-    matches = pairs.matches
-    if meanings:
-        both = zip(matches, meanings.word_matches(pairs), strict=True)
-        matches = [replace(own, values=np.hstack([own.values, more])) for own, more in both]
+    place = memory.place_of(texts, prompts)
+    matches = _matches(pairs, place[prompt_of], meanings, memory)
     figures = [*_overlap(pairs, memory)]
     for side, own in enumerate(matches):
         figures += _pooled(own, rarity[own_texts[:, side]].values)
@@ -110,12 +126,11 @@ def gather(
 
     asked = memory.recall_prompts(texts, prompts, meanings)
     said = memory.recall_responses(texts, responses, meanings)
-    place = memory.place_of(texts, prompts)
     figures += _recalled(asked, said, place[prompt_of], prompt_of, response_of, memory)
     nearest, likeness = _nearest(asked, place, memory)
     neighbours = np.where(nearest < 0, -1, find(memory.prompts, vocabulary.prompts)[nearest])
     return Evidence(
-        Ragged(words, lengths),
+        Ragged(vocabulary.places(texts.words[places], memory), lengths),
         rarity,
         own_texts,
         matches[0],
@@ -125,6 +140,20 @@ def gather(
         likeness[prompt_of],
         said.scores[response_of[:, None], nearest[prompt_of]],
     )
+
+
+def _matches(
+    pairs: Pairs, place: Positions, meanings: Meanings | None, memory: Memory
+) -> list[Ragged]:
+    """`Pairs.matches`, how typical each word is of the row's prompt, and any encoder's matches."""
+    texts, matches = pairs.texts, []
+    by_meaning = meanings.word_matches(pairs) if meanings else None
+    for side, which in enumerate((pairs.prompts, pairs.responses)):
+        own, stems = pairs.matches[side], texts.stems[texts.codes.places(which)]
+        columns = [own.values, memory.typicality(stems, place[own.owners])]
+        columns += [by_meaning[side]] if by_meaning else []
+        matches.append(Ragged(np.column_stack(columns), own.lengths))
+    return matches
 
 
 def _overlap(pairs: Pairs, memory: Memory) -> list[Floats]:
@@ -144,7 +173,7 @@ def _overlap(pairs: Pairs, memory: Memory) -> list[Floats]:
 def _pooled(matches: Ragged, rarity: Floats) -> list[Floats]:
     """A text's length, and its words' mean matches, in which rare words count most."""
     total, matched = matches.sums(rarity), matches.sums(matches.values * rarity[:, None])
-    sizes = np.log1p([matches.lengths, total, matched[:, 0]])
+    sizes = np.log1p([matches.lengths, total, matched[:, SAME_STEM]])
     return [*sizes, *(matched.T / (total + 0.5))]
 
 

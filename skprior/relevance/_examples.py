@@ -45,7 +45,7 @@ class Examples:
         labels = np.ones(n_rows, np.intp) if y is None else check_labels(estimator, y, n_rows)
         weights = check_weights(sample_weight, n_rows)
         kept = np.flatnonzero(weights)
-        pairs, labels = Pairs.of(cells[kept]), labels[kept]
+        pairs, labels = Pairs.of(cells[kept], merges_prompts=True), labels[kept]
         if not labels.any():
             raise ValueError("Fitting needs some relevant pairs; every y with weight is 0.")
         if labels.all():

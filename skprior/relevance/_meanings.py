@@ -31,10 +31,8 @@ class Meanings:
         They are the likest word of the row's other text, and that text as a whole.
         """
         words = self.of_words
-        layouts = [
-            Ragged(np.empty(0), words.lengths[own]) for own in (pairs.prompts, pairs.responses)
-        ]
-        matches = [np.empty((own.lengths.sum(), 2), np.float32) for own in layouts]
+        layouts = pairs.matches
+        matches = [np.empty((len(own.values), 2), np.float32) for own in layouts]
         prompts, prompt_of = pairs.distinct[0]
         by_prompt = Ragged(prompt_of.argsort(kind="stable"), np.bincount(prompt_of)).split()
         for prompt, rows in zip(prompts, by_prompt, strict=True):

@@ -1,6 +1,7 @@
 """What a set of matching pairs says about words, and about the prompts that it has."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -82,6 +83,18 @@ class Memory:
     def place_of(self, texts: Texts, prompts: Positions) -> Positions:
         """Among the known prompts. A new one is placed after the last."""
         return find(texts.keys(prompts), self.prompts)
+
+    def typicality(self, stems: Keys, places: Positions) -> NDArray[np.float32]:
+        """Each stem's weight in the document at its place, over its greatest in any; or 0."""
+        rows, shares = find(stems, self.stems.keys), np.zeros(len(stems), np.float32)
+        if (is_known := (rows < len(self.stems.keys)) & (places < len(self.prompts))).any():
+            rows = rows[is_known]
+            shares[is_known] = self.documents[rows, places[is_known]] / self._peaks[rows]
+        return shares
+
+    @cached_property
+    def _peaks(self) -> NDArray[np.float32]:
+        return self.documents.max(axis=1).toarray().clip(1e-9)
 
     def recall_prompts(self, texts: Texts, prompts: Positions, meanings: Meanings | None) -> Recall:
         vectors = self.stems.vectors(texts.stem_bag.counts[prompts], texts.stem_bag.keys)

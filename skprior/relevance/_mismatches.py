@@ -9,8 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from skprior._checks import check_count, check_seed
 from skprior.distributions._regression import Seed
 from skprior.estimators._input import check_groups
-from skprior.relevance._pairs import as_cells, distinct_prompts, read_pairs
+from skprior.relevance._pairs import as_cells, distinct_prompts, numbered, read_pairs
 from skprior.relevance._ragged import Positions
+from skprior.relevance._texts import is_among, paired
+
+_MOST_REDRAWS = 12
 
 
 def shuffle_prompts(
@@ -19,7 +22,8 @@ def shuffle_prompts(
     """Make labelled pairs to evaluate on, from matching pairs alone.
 
     Each response is also paired with the prompt of a random row. That is never its own prompt's
-    text, whatever the case or the spacing.
+    text, whatever the case or the spacing. Other prompts that were given the very same response are
+    avoided too.
 
     Parameters
     ----------
@@ -47,10 +51,13 @@ def shuffle_prompts(
     """
     check_count("n_shuffles", n_shuffles)
     check_seed(random_state)
-    _, prompts = distinct_prompts(read_pairs(X)[:, 0])
+    cells = read_pairs(X)
+    prompts, responses = distinct_prompts(cells[:, 0])[1], numbered(cells[:, 1])[1]
     check_can_mismatch(prompts)
     pools, rng = section_codes(sections, len(prompts)), np.random.default_rng(random_state)
-    lenders = np.concatenate([draw_lenders(prompts, pools, rng) for _ in range(n_shuffles)])
+    lenders = np.concatenate(
+        [_true_mismatches(prompts, responses, pools, rng) for _ in range(n_shuffles)]
+    )
     if (lenders < 0).any():
         lone = as_cells(sections).flat[lenders.argmin()]
         raise ValueError(f"Each section needs at least 2 prompts to shuffle; {lone!r} has 1.")
@@ -63,6 +70,18 @@ def shuffle_prompts(
     frame = nw.from_native(X, eager_only=True)
     columns = [nw.maybe_reset_index(frame[at, [side]]) for side, at in enumerate(rows)]
     return nw.concat(columns, how="horizontal").to_native(), y
+
+
+def _true_mismatches(
+    prompts: Positions, responses: Positions, pools: Positions, rng: np.random.Generator
+) -> Positions:
+    """`draw_lenders`, and again for a row while it would make a copy of a given pair."""
+    given, lenders = np.unique(paired(prompts, responses)), draw_lenders(prompts, pools, rng)
+    for _ in range(_MOST_REDRAWS):
+        if not (is_copy := is_among(paired(prompts[lenders], responses), given)).any():
+            break
+        lenders = np.where(is_copy, draw_lenders(prompts, pools, rng), lenders)
+    return lenders
 
 
 def draw_lenders(prompts: Positions, pools: Positions, rng: np.random.Generator) -> Positions:
@@ -89,4 +108,6 @@ def section_codes(sections: ArrayLike | None, n_rows: int) -> Positions:
 def check_can_mismatch(prompts: Positions) -> None:
     """Require two prompts."""
     if (prompts == prompts[0]).all():
-        raise ValueError("Mismatches need at least 2 different prompts; got 1.")
+        raise ValueError(
+            "Mismatches need at least 2 different prompts in X, or in a fold of it; got 1."
+        )

@@ -1,5 +1,6 @@
 """Reading X, whose rows are a prompt and a response."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from skprior.preprocessing._cells import as_label, is_missing
 from skprior.relevance._ragged import Positions, Ragged
-from skprior.relevance._texts import Texts, plain
+from skprior.relevance._texts import Texts, prompt_form
 
 # A block has at most this many rows and, beyond its first row, this many characters.
 _BLOCK_ROWS = 4096
@@ -21,10 +22,7 @@ _BLOCK_CHARACTERS = 2**20
 
 @dataclass(frozen=True)
 class Pairs:
-    """Each row's prompt and response, as positions in ``texts``.
-
-    Prompts that differ only in case or spacing are one text.
-    """
+    """Each row's prompt and response, as positions in ``texts``."""
 
     texts: Texts
     prompts: Positions
@@ -37,10 +35,10 @@ class Pairs:
         return type(self)(self.texts, self.prompts[rows], self.responses[rows])
 
     @classmethod
-    def of(cls, cells: NDArray) -> Self:
-        """From what `read_pairs` gives."""
-        prompts, prompt_of = distinct_prompts(cells[:, 0])
-        responses, response_of = _distinct(cells[:, 1])
+    def of(cls, cells: NDArray, merges_prompts: bool = False) -> Self:
+        """From what `read_pairs` gives. Merging makes a row's prompt depend on the other rows."""
+        prompts, prompt_of = (distinct_prompts if merges_prompts else numbered)(cells[:, 0])
+        responses, response_of = numbered(cells[:, 1])
         return cls(Texts([*prompts, *responses]), prompt_of, len(prompts) + response_of)
 
     @cached_property
@@ -76,7 +74,9 @@ def read_pairs(X: Any) -> NDArray[np.object_]:
             f"X must have two columns, a prompt and then a response; got shape {cells.shape}."
         )
     names = [str(name).casefold() for name in getattr(X, "columns", ())]
-    if names and names[0].startswith(("response", "answer")) and "response" not in names[1]:
+    if [bool(re.search("prompt|question", name)) for name in names] == [False, True] and re.search(
+        "response|answer", names[0]
+    ):
         raise ValueError(f"X must have the prompt first and then the response; got {names}.")
     return np.column_stack([read_prompts(cells[:, 0]), read_responses(cells[:, 1])])
 
@@ -119,13 +119,14 @@ def as_cells(values: Any) -> NDArray[np.object_]:
 
 def distinct_prompts(prompts: NDArray) -> tuple[list[str], Positions]:
     """Each prompt in the form that it first has, and which of them each row has."""
-    forms, form_of = _distinct(prompts)
-    _, prompt_of = _distinct(list(map(plain, forms)))
+    forms, form_of = numbered(prompts)
+    _, prompt_of = numbered(list(map(prompt_form, forms)))
     firsts = np.unique(prompt_of, return_index=True)[1]
     return [forms[first] for first in firsts], prompt_of[form_of]
 
 
-def _distinct(texts: NDArray | list[str]) -> tuple[list[str], Positions]:
+def numbered(texts: NDArray | list[str]) -> tuple[list[str], Positions]:
+    """The different texts, and which of them each row has."""
     numbers: dict[str, int] = {}
     codes = np.fromiter((numbers.setdefault(text, len(numbers)) for text in texts), np.intp)
     return list(map(str, numbers)), codes

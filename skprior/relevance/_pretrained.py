@@ -1,5 +1,6 @@
 """A Hugging Face encoder, kept as its own files so that a stored model needs nothing else."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,7 +40,9 @@ class Pretrained:
         """From a name on the hub, or a folder."""
         with _transformers() as transformers, TemporaryDirectory() as folder:
             try:
-                parts = _open(transformers, source)
+                tokenizer, _ = parts = _open(transformers, source)
+                if len(tokenizer) <= len(tokenizer.all_special_ids):
+                    raise ValueError("Its tokenizer has no vocabulary.")
             except (OSError, ValueError) as error:
                 raise ValueError(
                     "encoder must be 'lstm', or the name or the folder of a Hugging Face model; "
@@ -65,7 +68,10 @@ class Pretrained:
         """A text's vector is the mean of its tokens', and so is a word's."""
         tokenizer, model = self._parts
         strings = [text.encode(errors="replace").decode() for text in texts.strings]
-        size = min(_WINDOW, tokenizer.model_max_length)
+        model = model.get_encoder() if hasattr(model, "decoder") else model
+        # Some models keep two positions for padding.
+        n_positions = getattr(model.config, "max_position_embeddings", math.inf) - 2
+        size = int(min(_WINDOW, tokenizer.model_max_length, n_positions))
         windows = tokenizer(
             strings,
             truncation=True,

@@ -18,6 +18,8 @@ _EMBEDDING = 16
 _STATE = 16
 _ATTENTION = 16
 _SEARCH = 8
+# Attention over words starts by favouring the rare ones that match, this much.
+_SALIENCE = 0.7
 # Attention over prompts starts by following their likeness, this sharply.
 _SHARPNESS = 10.0
 
@@ -104,14 +106,15 @@ class Reader(nn.Module):
             features.append(support)
         prompt = self.dropout(prompt[None])[0]
         states = torch.cat([self.dropout(states[None])[0], rarity], dim=1)
-        for attend, layout in zip(self.sides, batch.sides, strict=True):
-            summary, on_words = attend(prompt, states, layout)
-            features.append(summary)
-        return Reading(torch.cat(features, dim=1), on_words, log_on_prompts)
+        (asked, _), (said, on_words) = (
+            attend(prompt, states, layout)
+            for attend, layout in zip(self.sides, batch.sides, strict=True)
+        )
+        return Reading(torch.cat([*features, asked, said], dim=1), on_words, log_on_prompts)
 
 
 class WordAttention(nn.Module):
-    """Eq. 8.22 to 8.24, with a third term for how well the other text matches each word."""
+    """Eq. 8.22 to 8.24, with terms for how well the other text matches each word."""
 
     def __init__(self, n_prompt: int, n_matches: int, generator: torch.Generator) -> None:
         super().__init__()
@@ -119,17 +122,19 @@ class WordAttention(nn.Module):
         self.of_state = seeded(nn.Linear, generator, 2 * _STATE + 1, _ATTENTION)
         self.of_matches = seeded(nn.Linear, generator, 2 * n_matches, _ATTENTION, bias=False)
         self.score = seeded(nn.Linear, generator, _ATTENTION, 1, bias=False)
+        self.salience = nn.Parameter(torch.full((n_matches, 1), _SALIENCE, dtype=torch.float32))
 
     def forward(self, prompt: Tensor, states: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
         """Each row's summary, and each word's weight in it."""
         rows, rarity = layout.rows, states[:, -1:].detach().index_select(0, layout.states)
+        rare_matches = 3 * rarity * layout.matches
         hidden = torch.tanh(
             self.of_prompt(prompt).index_select(0, rows)
             + self.of_state(states).index_select(0, layout.states)
-            + self.of_matches(torch.cat([layout.matches, 3 * rarity * layout.matches], dim=1))
+            + self.of_matches(torch.cat([layout.matches, rare_matches], dim=1))
         )
         # Bounded, so that the softmax needs no maximum for each row.
-        weights = self.score(hidden).clamp(-30, 30).exp()
+        weights = (self.score(hidden) + rare_matches @ self.salience).clamp(-30, 30).exp()
         totals = weights.new_zeros(len(prompt), 1).index_add(0, rows, weights)
         weights = weights / totals.index_select(0, rows)
         summary = hidden.new_zeros(len(prompt), _ATTENTION).index_add(0, rows, weights * hidden)
@@ -141,7 +146,7 @@ class PromptAttention(nn.Module):
 
     def __init__(self, shape: ReaderShape, generator: torch.Generator) -> None:
         super().__init__()
-        self.known = embedding(shape.n_prompts, _SEARCH, generator)
+        self.known = embedding(shape.n_prompts + 1, _SEARCH, generator)
         self.query = seeded(nn.Linear, generator, 2 * _STATE, _SEARCH)
         self.sharpness = nn.Parameter(torch.ones(shape.n_likenesses, dtype=torch.float32))
         self.none = nn.Parameter(torch.tensor(0.5, dtype=torch.float32))

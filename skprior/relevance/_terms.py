@@ -22,7 +22,7 @@ class Documents:
     prompts : ndarray of shape (n_prompts,)
         Positions in ``texts``.
     answers : sparse array of shape (n_prompts, n_texts)
-        How much each text counts as a response to each prompt. An average row counts 1.
+        How much each text counts as a response to each prompt. The prompt's average row counts 1.
     """
 
     texts: Texts
@@ -32,11 +32,12 @@ class Documents:
     @classmethod
     def of(cls, pairs: Pairs, weights: NDArray) -> Self:
         prompts, prompt_of = pairs.distinct[0]
-        weights = (weights / weights.mean()).astype(np.float32)
+        means = np.bincount(prompt_of, weights) / np.bincount(prompt_of)
+        weights = (weights / means[prompt_of]).astype(np.float32)
         answers = csr_array(
             (weights, (prompt_of, pairs.responses)), (len(prompts), len(pairs.texts))
         )
-        order = np.argsort(-answers.sum(axis=1), kind="stable")
+        order = np.argsort(-np.bincount(prompt_of), kind="stable")
         return cls(pairs.texts, prompts[order], answers[order])
 
     def first(self, n_prompts: int) -> Self:

@@ -24,6 +24,9 @@ _MARKS = "\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0900-\u0963\u0970
 _LETTERS = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])+"
 WORD = re.compile(rf"[{_UNSPACED}]|{_LETTERS}(?:(?:['\u2019]|(?<=\d)[.,](?=\d)){_LETTERS})*")
 
+# The columns of `Texts.matches`.
+SAME_STEM, SAME_WORD, SAME_PHRASE = range(3)
+
 _STEM_LETTERS = 4
 _GRAM_LETTERS = 4
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -32,6 +35,11 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 def plain(text: str) -> str:
     """Without its case, its spacing, or the choice between two ways to write a character."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").split())
+
+
+def prompt_form(text: str) -> str:
+    """What makes two prompts the same. The full stop or question mark at the end does not."""
+    return plain(text).rstrip(" .?\u3002")
 
 
 def keys_of(terms: Iterable[str]) -> Keys:
@@ -49,6 +57,10 @@ def find(keys: Keys, among: Keys) -> Positions:
     positions = np.searchsorted(among, keys)
     is_there = among.take(positions, mode="clip") == keys if len(among) else False
     return np.where(is_there, positions, len(among))
+
+
+def is_among(keys: Keys, among: Keys) -> NDArray[np.bool_]:
+    return find(keys, among) < len(among)
 
 
 @dataclass(frozen=True)
@@ -87,9 +99,9 @@ class Texts:
     def __len__(self) -> int:
         return len(self.strings)
 
-    def keys(self, texts: Positions) -> Keys:
-        """Of some whole texts."""
-        return keys_of(plain(self.strings[text]) for text in texts)
+    def keys(self, prompts: Positions) -> Keys:
+        """Of some whole prompts."""
+        return keys_of(prompt_form(self.strings[prompt]) for prompt in prompts)
 
     @cached_property
     def words(self) -> Keys:
@@ -131,7 +143,7 @@ class Texts:
         return Bag(of_words.keys, (words.counts @ of_words.counts).sorted_indices())
 
     def matches(self, own: Positions, other: Positions) -> Ragged:
-        """Whether a row's ``other`` text has each word of its ``own``: stem, word and phrase."""
+        """Whether a row's ``other`` text has each word of its ``own``, in three senses."""
         codes, others = self.codes, np.unique(other)
         here, there = codes.places(own), codes.places(others)
         wanted, owners = (
@@ -141,7 +153,7 @@ class Texts:
         columns = []
         for terms in (self.stems, self.words, self.phrases):
             present = np.sort(paired(terms[there], owners))
-            columns.append(find(paired(terms[here], wanted), present) < len(present))
+            columns.append(is_among(paired(terms[here], wanted), present))
         return Ragged(np.column_stack(columns).astype(np.float32), codes.lengths[own])
 
 

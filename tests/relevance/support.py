@@ -51,13 +51,13 @@ def as_frame(pairs):
 
 
 def save_tiny_encoder(folder):
-    """An untrained BERT that reads 16 tokens at a time, and knows the survey's words."""
+    """An untrained BERT that has only 16 positions, and knows the survey's words."""
     from transformers import BertConfig, BertModel, BertTokenizer
 
     words = sorted({*WORD.findall(" ".join(_ALL.flat).lower()), "noodles"})
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
     vocabulary = {token: number for number, token in enumerate(tokens)}
-    BertTokenizer(vocabulary, model_max_length=16).save_pretrained(folder)
+    BertTokenizer(vocabulary).save_pretrained(folder)
     sizes = {"hidden_size": 32, "intermediate_size": 8, "max_position_embeddings": 16}
     config = BertConfig(vocab_size=len(tokens), num_hidden_layers=1, num_attention_heads=1, **sizes)
     with torch.random.fork_rng():

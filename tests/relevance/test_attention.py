@@ -13,7 +13,7 @@ from skorch.callbacks import Callback, EpochScoring
 import skprior
 from skprior.metrics import rejection_ratio, uncertainty_report
 from skprior.nn._recurrent import BiLSTM
-from skprior.relevance import _rehearsal, shuffle_prompts
+from skprior.relevance import _memory, _rehearsal, shuffle_prompts
 from tests.relevance.support import (
     COOKING,
     FEW,
@@ -58,7 +58,19 @@ def test_shared_words_carry_over_to_a_new_prompt():
 
 
 def test_knowledge_uncertainty_is_higher_on_new_prompts():
-    assert detection_auroc(fitted(), X_TEST, shuffle_prompts(UNSEEN, random_state=0)[0]) > 0.9
+    new = shuffle_prompts(UNSEEN, random_state=0)[0]
+    assert detection_auroc(fitted(), X_TEST, new) > 0.9
+    assert fitted().predict_distribution(new).confidence.mean() < 0.75
+
+
+def test_with_too_few_prompts_to_rehearse_it_is_never_sure_of_a_new_one():
+    model = quick(max_epochs=3).fit(TRAIN[np.isin(TRAIN[:, 0], [COOKING, TRAVEL])])
+    assert model.predict_distribution([*UNSEEN, ("Soup?", "Rice soup.")]).confidence.max() < 0.7
+
+
+def test_shared_grammar_in_an_unknown_language_gives_no_confidence():
+    X = [("Was ist dein Lieblingsessen und warum?", "Der Zug ist spät und voll")]
+    assert fitted().predict_distribution(X).confidence < 0.7
 
 
 def test_probabilities_are_calibrated_and_doubt_finds_the_mistakes():
@@ -81,6 +93,8 @@ def test_uncertainty_comes_from_the_distribution_and_through_a_pipeline(measure)
 def test_the_report_and_the_deferrer_take_it():
     assert uncertainty_report(fitted(), X_TEST, Y_TEST, X_ood=UNSEEN)["outlier_auroc"] > 0.9
     deferrer = skprior.Deferrer(FrozenEstimator(fitted()), rate=0.1).fit(KNOWN)
+    assert deferrer.score(KNOWN) == fitted().score(KNOWN)
+    assert 0 < skprior.Deferrer(make_pipeline(quick()), rate=0.3).fit(FEW).deferred_share_ <= 0.3
     assert_array_equal(deferrer.defer([(COOKING, "Soup and rice."), (COOKING, COOKING)]), [0, 1])
 
 
@@ -104,6 +118,7 @@ def test_attention_has_a_weight_for_each_word_as_it_was_written():
     long, empty, short = fitted().attention(X)
     assert (long.prompt, long.words) == (COOKING, ["Mostly", "I", "COOK", "soup", "don't", "I"])
     assert long.weights.sum() == pytest.approx(1)
+    assert long.weights[[2, 3]].min() > long.weights[[0, 1, 5]].max()
     assert (empty.words, len(empty.weights), short.weights.tolist()) == ([], 0, [1])
     assert not np.allclose(fitted().attention([(TRAVEL, X[0][1])])[0].weights, long.weights)
 
@@ -113,6 +128,7 @@ def test_the_off_topic_rate_moves_each_members_odds_by_bayes_rule():
     even, shifted = (own.predict_distribution(X_TEST).members[0].proba for own in (fitted(), rare))
     assert_allclose(shifted[:, 1] / shifted[:, 0], 9 * even[:, 1] / even[:, 0])
     assert relevance(rare, [(COOKING, COOKING)]) == 0.5
+    assert relevance(rare, [("Which soup do you make?", "Mostly soup with onions.")]) > 0.96
     with pytest.raises(ValueError, match="off_topic_rate"):
         rare.set_params(off_topic_rate=1).predict(X_TEST)
 
@@ -126,11 +142,12 @@ def test_labelled_pairs_teach_it_whatever_their_share():
 
 
 def test_labels_can_teach_what_no_mismatch_would():
-    refusals = [(prompt, f"{response} Whatever.") for prompt, response in TRAIN[::2]]
+    refusals = [(prompt, f"{response} Skip.") for prompt, response in TRAIN[::2]]
     y = np.repeat([1, 0], [len(TRAIN), len(refusals)])
     model = quick(max_epochs=6).fit([*TRAIN, *refusals], y)
-    polite, rude = relevance(model, [(COOKING, "Mostly soup."), (COOKING, "Soup. Whatever.")])
+    polite, rude = relevance(model, [(COOKING, "Mostly soup."), (COOKING, "Soup. Skip.")])
     assert polite > 0.5 > rude
+    assert relevance(model, [(COOKING, "Skip.")]) < 0.3
 
 
 def test_each_epoch_has_new_mismatches_from_the_same_section(rehearsed):
@@ -157,6 +174,34 @@ def test_no_row_is_rehearsed_with_a_memory_of_its_own_group(rehearsed):
             assert not np.isin(last_words, memory.words.keys).any()
             n_with_prompt_known += len(pairs)
     assert 0.3 < n_with_prompt_known / sum(len(pairs) for _, pairs, _ in rehearsed) < 0.7
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"groups": TRAIN[:, 0]}, {"sample_weight": 1 + 999 * (TRAIN[:, 0] == COOKING)}],
+    ids=["groups", "weights"],
+)
+def test_groups_or_weights_that_follow_the_prompts_do_not_spoil_it(arguments):
+    assert quick(max_epochs=5).fit(TRAIN, **arguments).score(X_TEST, Y_TEST) > 0.85
+
+
+def test_every_prompt_is_as_often_off_topic_as_not(rehearsed):
+    X = [(f"Prompt {n % 4 if n < 20 else 0}?", f"Response {n}") for n in range(100)]
+    quick().fit(X, sections=[prompt < "Prompt 2" for prompt, _ in X])
+    for cells, *_ in rehearsed:
+        matches = [prompt for prompt, response in cells if (prompt, response) in X]
+        assert sorted(2 * matches) == sorted(cells[:, 0])
+
+
+def test_prompts_beyond_the_most_that_it_remembers_are_new(monkeypatch):
+    monkeypatch.setattr(_memory, "MOST_KNOWN_PROMPTS", 6)
+    weights = (
+        quick()
+        .fit(TRAIN)
+        .predict_distribution([(own, "Soup") for own in {*TRAIN[:, 0]}])
+        .prior_weight
+    )
+    assert_allclose(sorted(weights), [0] * 6 + [1 / 7] * 3)
 
 
 def test_a_validation_set_calibrates_it():
@@ -190,11 +235,11 @@ def test_callbacks_see_each_epoch_and_an_interruption_leaves_no_model():
 @pytest.mark.parametrize(
     ("X", "y"),
     [
-        ([(COOKING, "Soup."), (TRAVEL, "Bus.")], None),
+        ([(COOKING, "Soup."), (TRAVEL, "Bus."), (COOKING, "Rice."), (TRAVEL, "Tram.")], None),
         ([(COOKING, "Soup."), (COOKING, "Rice."), (COOKING, "Bus.")], [1, 1, 0]),
         ([(f"Prompt {n}?", f"Response {n}") for n in range(40)], None),
     ],
-    ids=["two rows", "one prompt", "one response each"],
+    ids=["four rows", "one prompt", "one response each"],
 )
 def test_the_least_data_gives_finite_answers(X, y):
     model = quick().fit(X, y)
@@ -207,6 +252,7 @@ def test_the_least_data_gives_finite_answers(X, y):
     ("arguments", "message"),
     [
         ({"groups": [0] * 60}, "at least 2 groups"),
+        ({"sample_weight": [1] * 2 + [0] * 58}, "too few relevant pairs"),
         ({"sections": [0, 1]}, "Invalid sections"),
         ({"y_val": [1]}, "y_val needs X_val"),
         ({"X_val": FEW, "y_val": [0] * 60}, "every y_val is 0"),

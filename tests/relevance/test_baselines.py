@@ -18,7 +18,8 @@ from tests.relevance.support import COOKING, KNOWN, TRAIN, UNSEEN, every_baselin
 def test_it_names_the_prompt_of_a_response(cls):
     model = fitted(cls)
     assert np.mean(model.predict_prompt(pd.Series(KNOWN[:, 1])) == KNOWN[:, 0]) > 0.82
-    assert {*model.predict_prompt(["", None, "xqzt"])} <= {*model.prompts_} == {*TRAIN[:, 0]}
+    assert model.predict_prompt(["", None, "xqzt", "Soup"]).tolist() == [None] * 3 + [COOKING]
+    assert {*model.prompts_} == {*TRAIN[:, 0]}
     assert not hasattr(model, "predict_uncertainty")
 
 

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from skprior import PromptKNNClassifier
+from skprior.relevance._pairs import Pairs
 from skprior.relevance._texts import WORD
 from tests.relevance.support import (
     COOKING,
@@ -23,6 +25,9 @@ NO_USABLE_WORDS += ["Привет, мир", "你好世界", "مرحبا بالع
 ECHOES = [
     str,
     str.upper,
+    lambda prompt: (2 * prompt[:-1]).replace(" ", "") + "? Soup",
+    lambda prompt: prompt.replace(" do ", " od "),
+    lambda prompt: f"{prompt} asdf qwer zxcv hjkl uiop vbnm sdfg wert",
     lambda prompt: f"{prompt} {prompt}",
     lambda prompt: f"Well, {prompt}",
     lambda prompt: " ".join(prompt.split()[::-1]),
@@ -48,6 +53,15 @@ def test_an_answer_may_reuse_the_prompts_words(cls):
     assert relevance(fitted(cls), [(COOKING, "I like to cook soup and rice.")]) > 0.8
 
 
+def test_the_words_of_an_exams_one_subject_are_not_fillers():
+    X = [
+        (f"Why {n % 5}?", f"the battery {'is flat' if n % 4 else f'is {n % 5}x'}")
+        for n in range(200)
+    ]
+    guard = PromptKNNClassifier().fit(X)._guard
+    assert not guard.weight(Pairs.of(np.array(X, object))).any()
+
+
 @with_attention
 def test_without_the_guard_an_echo_would_pass():
     X = [(prompt, prompt) for prompt in np.unique(UNSEEN[:, 0])]
@@ -69,7 +83,7 @@ def test_one_word_is_enough_and_no_length_is_too_much(cls):
 @every_class
 def test_case_spacing_and_the_forms_of_letters_do_not_matter(cls):
     plain = COOKING, "Mostly soup and rice."
-    other = f" {COOKING.upper().replace(' ', '  ')}\r\n", "MOSTLY\tsoup\r\nand \uff52ice ."
+    other = f" {COOKING[:-1].upper().replace(' ', '  ')}\r\n", "MOSTLY\tsoup\r\nand \uff52ice ."
     assert_allclose(*relevance(fitted(cls), [plain, other]), atol=1e-6)
     assert_allclose(relevance(fitted(cls), [other]), relevance(fitted(cls), [plain]), atol=1e-6)
 

@@ -57,6 +57,9 @@ def test_a_rows_answer_is_its_own(cls, monkeypatch):
         [TRAVEL, ""],
         [TRAVEL, "zzz bus"],
     ]
+    X.insert(
+        0, [COOKING.replace("cook", "\u24d2\u24de\u24de\u24da"), "Soup"]
+    )  # one prompt, other words
     together = relevance(model, X)
     assert_array_equal(relevance(model, X), together)
     assert_allclose([relevance(model, [row])[0] for row in X], together, atol=1e-5)

@@ -77,9 +77,22 @@ def test_a_texts_vector_is_its_tokens_mean_and_a_long_one_is_read_to_the_end(fol
     assert meanings.knows_word.all()
 
 
-def test_a_folder_with_no_model_is_refused(tmp_path):
+def test_a_folder_with_no_model_or_no_tokenizer_is_refused(folder, tmp_path):
     with pytest.raises(ValueError, match="encoder must be 'lstm', or"):
         quick(encoder=tmp_path).fit(FEW)
+    shutil.copytree(folder, tmp_path, ignore=shutil.ignore_patterns("tok*"), dirs_exist_ok=True)
+    with pytest.raises(ValueError, match="no vocabulary"):
+        quick(encoder=tmp_path).fit(FEW)
+
+
+def test_of_a_model_that_also_decodes_only_the_encoder_is_used(folder, tmp_path):
+    from transformers import T5Config, T5EncoderModel
+
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    config = T5Config(vocab_size=200, d_model=8, d_kv=4, d_ff=8, num_layers=1, num_heads=1)
+    with torch.random.fork_rng():
+        T5EncoderModel(config).save_pretrained(tmp_path)
+    assert Pretrained.load(tmp_path).encode(Texts(["soup"])).of_texts.shape == (1, 8)
 
 
 def test_without_transformers_the_error_names_the_extra(folder, monkeypatch):

@@ -27,9 +27,16 @@ def test_no_response_gets_its_own_prompts_text(prompts):
 
 
 def test_other_prompts_are_drawn_as_often_as_they_occur():
-    pairs = [("a", "")] + [("b", "")] * 3 + [("c", "")]
+    pairs = [(prompt, prompt) for prompt in "abbbc"]
     X, _ = shuffle_prompts(pairs, n_shuffles=2000, random_state=0)
     assert_allclose(np.mean(X[5::5, 0] == "b"), 0.75, atol=0.03)
+
+
+def test_a_response_that_two_prompts_share_is_a_mismatch_for_neither():
+    X, y = shuffle_prompts(
+        [("a", "No."), ("b", "No."), *[("c", "Yes.")] * 2], n_shuffles=20, random_state=0
+    )
+    assert {*X[(y == 0) & (X[:, 1] == "No."), 0]} == {"c"}
 
 
 def test_mismatches_stay_in_their_section_and_follow_the_seed():
