@@ -54,9 +54,8 @@ class PairGuard:
         texts, (asked, said) = pairs.texts, pairs.matches
         of_asked, of_said = map(texts.codes.places, (pairs.prompts, pairs.responses))
         is_known, rarity = is_among(texts.words, self.words), self.stems.rarity_of(texts.stems)
-        if meanings:
-            is_known |= meanings.knows_word
-        is_familiar = is_known | (rarity < 1)
+        # An encoder has a piece for many a slip of the keyboard, so echoes are judged without it.
+        is_familiar = is_known | (rarity < 1) | (meanings.knows_word if meanings else False)
 
         is_usable = is_familiar[of_said] | (said.values[:, SAME_STEM] > 0)
         is_usable &= ~is_among(texts.words[of_said], self.fillers)
