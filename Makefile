@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 
 DATA ?= $(or $(SKPRIOR_DATA),build/data)
 
-.PHONY: demo test test-all lint bench bench-quick bench-methods bench-decisions bench-relevance bench-gpu
+.PHONY: demo test test-all lint bench bench-quick bench-methods bench-decisions bench-relevance bench-speech bench-gpu
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py
@@ -35,6 +35,9 @@ bench-decisions: $(INSTALLED)
 
 bench-relevance: $(INSTALLED)
 	$(BIN)/python -m benchmarks --data "$(DATA)" --relevance
+
+bench-speech: $(INSTALLED)
+	$(BIN)/python -m benchmarks --data "$(DATA)" --speech
 
 bench-gpu: $(INSTALLED)
 	$(BIN)/python -m benchmarks.gpu

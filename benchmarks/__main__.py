@@ -8,13 +8,13 @@ from pathlib import Path
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks import decisions, methods, plans, quality, relevance, speed
+from benchmarks import decisions, methods, plans, quality, relevance, speech, speed
 from benchmarks.journal import Figures, Journal, Trial, describe_machine
 from benchmarks.methods_report import markdown_tables
 from benchmarks.report import markdown_table
 from benchmarks.tables import MissingTable, Tables
 
-_ON_TABLES = vars(decisions) | vars(methods) | vars(quality) | vars(relevance)
+_ON_TABLES = vars(decisions) | vars(methods) | vars(quality) | vars(relevance) | vars(speech)
 
 
 def run(trials: list[Trial], tables: Tables, journal: Journal) -> dict[Trial, Figures]:
@@ -39,6 +39,7 @@ def main() -> None:
     mode.add_argument("--methods", action="store_true", help="our methods against one another")
     mode.add_argument("--decisions", action="store_true", help="the Deferrer and the metrics")
     mode.add_argument("--relevance", action="store_true", help="prompts and responses")
+    mode.add_argument("--speech", action="store_true", help="word confidence and grading")
     parser.add_argument(
         "--data", type=Path, default="build/data", help="folder of tables (default: %(default)s)"
     )

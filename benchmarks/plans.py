@@ -100,4 +100,20 @@ RELEVANCE = [
     for kind in ("relevance", "relevance_doubt", "relevance_speed")
 ]
 
-MODES = {"quick": QUICK, "methods": METHODS, "decisions": DECISIONS, "relevance": RELEVANCE}
+SPEECH = [
+    *(
+        Trial("word_confidence", (own,))
+        for own in ("pocketsphinx_lattices", "pocketsphinx", "whisper_tiny")
+    ),
+    Trial("lattice_speed", (16,)),
+    Trial("grading", ("whisper_tiny",)),
+    Trial("feature_speed", ("whisper_tiny",)),
+]
+
+MODES = {
+    "quick": QUICK,
+    "methods": METHODS,
+    "decisions": DECISIONS,
+    "relevance": RELEVANCE,
+    "speech": SPEECH,
+}

@@ -1,6 +1,7 @@
 """scikit-learn estimators that say how far to trust each prediction, and why."""
 
-from skprior import datasets, distributions, metrics, ood, plotting, relevance
+from skprior import confidence, datasets, distributions, grading, metrics, ood, plotting, relevance
+from skprior.confidence import WordConfidenceEstimator
 from skprior.estimators import (
     DeepEnsembleClassifier,
     DeepEnsembleRegressor,
@@ -36,8 +37,11 @@ __all__ = [
     "PromptKNNClassifier",
     "PromptLanguageModelClassifier",
     "RelevanceAttentionClassifier",
+    "WordConfidenceEstimator",
+    "confidence",
     "datasets",
     "distributions",
+    "grading",
     "metrics",
     "ood",
     "plotting",

@@ -20,9 +20,9 @@ _PUBLIC = [
     for _, cls in inspect.getmembers(skprior, inspect.isclass)
     if issubclass(cls, BaseEstimator) and not issubclass(cls, MetaEstimatorMixin)
 ]
-# tests/relevance has the checks for these.
-OF_TEXT = [cls for cls in _PUBLIC if get_tags(cls()).input_tags.string]
-ESTIMATORS = [cls for cls in _PUBLIC if cls not in OF_TEXT]
+# Those of tables. The others read text or lattices, and have folders of their own tests.
+ESTIMATORS = [cls for cls in _PUBLIC if get_tags(cls()).input_tags.two_d_array]
+OTHERS = [cls for cls in _PUBLIC if cls not in ESTIMATORS]
 CLASSIFIERS = [cls for cls in ESTIMATORS if is_classifier(cls())]
 REGRESSORS = [cls for cls in ESTIMATORS if is_regressor(cls())]
 NETWORKS = [cls for cls in ESTIMATORS if hasattr(cls, "max_epochs")]

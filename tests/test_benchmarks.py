@@ -10,13 +10,16 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from benchmarks import decisions, methods, pairs, plans, quality, relevance, speed, tables
+from benchmarks import decisions, methods, pairs, plans, quality, relevance, speech, speed, tables
 from benchmarks.__main__ import run
 from benchmarks.journal import Journal, Trial
 from benchmarks.methods_report import markdown_tables
 from benchmarks.report import markdown_table
 from benchmarks.tables import MissingTable, Tables
+from skprior import WordConfidenceEstimator
 from skprior.datasets import make_prompt_responses
+from skprior.grading import SpeechFeatures
+from tests.confidence.support import recognise
 from tests.relevance import support as survey
 from tests.support import ESTIMATORS, quick
 
@@ -179,8 +182,33 @@ def test_relevance_models_are_read_correctly_on_the_survey(folder, journal, monk
     assert markdown_tables(results).count("###") == 3
 
 
+@pytest.mark.xdist_group("speech")
+def test_speech_models_are_read_correctly_on_an_imaginary_recogniser(folder, journal, monkeypatch):
+    lattices, transcripts = recognise(80, seed=0)
+    rows = pd.DataFrame(
+        {"words": lattices, "transcript": transcripts, "split": ["train", "test"] * 40}
+    )
+    rows["duration"] = [own.end.max() for own in lattices]
+    features = SpeechFeatures().set_output(transform="pandas").transform(rows.assign(audio=None))
+    monkeypatch.setattr(
+        speech, "_utterances", lambda *_: rows.assign(fluency=2 * features.word_frequency)
+    )
+    monkeypatch.setattr(speech, "_features", lambda *_: (features[["word_frequency"]], 0.5))
+    small = {cls.__name__: partial(quick, cls, max_epochs=30) for cls in ESTIMATORS}
+    small["WordConfidenceEstimator"] = partial(WordConfidenceEstimator, n_members=1, max_epochs=1)
+    monkeypatch.setattr(speech, "skprior", SimpleNamespace(**small))
+
+    results = run(plans.SPEECH[2:], Tables(folder), journal)
+    confidence, _, grades, pace = results.values()  # the batching's trial checks its own answers
+    assert confidence["raw"]["NCE"] < confidence["isotonic"]["NCE"]
+    assert confidence["raw"]["AUROC"] == confidence["calibrated"]["AUROC"]
+    assert min(own["correlation"] for own in grades.values()) > 0.9
+    assert pace["SpeechFeatures"]["speed"] == pytest.approx(2 * rows.duration.sum())
+    assert markdown_tables(results).count("###") == 4
+
+
 def test_every_planned_trial_has_a_function():
-    modules = speed, quality, methods, decisions, relevance
+    modules = speed, quality, methods, decisions, relevance, speech
     for trial in chain(plans.FULL, *plans.MODES.values()):
         assert sum(hasattr(module, trial.kind) for module in modules) == 1
 

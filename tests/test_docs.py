@@ -31,7 +31,7 @@ def test_linked_files_exist():
 
 
 @pytest.mark.parametrize(
-    "name", ["README", "guide", "tables", "backbones", "judging", "deferral", "relevance"]
+    "name", ["README", "guide", "tables", "backbones", "judging", "deferral", "relevance", "speech"]
 )
 def test_the_pages_that_teach_have_code_to_run(name):
     assert any(path.stem == name and "```python\n" in text for path, text in PAGES.items())

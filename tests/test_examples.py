@@ -73,3 +73,11 @@ def test_the_gallery_draws_the_manuals_pictures(run, tmp_path):
     run("gallery.py", tmp_path)
     assert is_picture(tmp_path / "map.png")
     assert is_picture(tmp_path / "gallery.png")
+
+
+@pytest.mark.xdist_group("speech")
+def test_the_spoken_exam_sends_three_odd_responses_to_an_examiner(run):
+    _, _, *ordinary, silent, off_topic, odd = run("spoken_exam.py").splitlines()
+    assert sum(row.endswith("False") for row in ordinary) >= 4
+    for row, reason in [(silent, "-  +silent"), (off_topic, "off topic"), (odd, "uncertain")]:
+        assert re.search(f"{reason} +True", row)

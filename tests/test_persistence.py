@@ -21,7 +21,7 @@ from tests.stored_models import write
 from tests.support import (
     INCREMENTAL,
     NETWORKS,
-    OF_TEXT,
+    OTHERS,
     answers,
     each,
     each_estimator,
@@ -166,7 +166,7 @@ def test_a_newer_format_is_refused(cls, monkeypatch):
 @pytest.mark.parametrize("path", sorted(write.FOLDER.glob("*.skops")), ids=lambda path: path.stem)
 def test_models_of_every_format_still_give_their_answers(path):
     stored = skops.io.load(path, trusted=PUBLIC_NAMES)
-    atol = 1e-5 if type(stored["model"]) in OF_TEXT else 0  # they work in float32
+    atol = 1e-5 if type(stored["model"]) in OTHERS else 0  # they work in float32
     assert_allclose(write.all_answers(stored["model"]), stored["answers"], rtol=1e-7, atol=atol)
 
 

@@ -10,10 +10,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 
-from benchmarks import decisions, pairs, quality
+from benchmarks import decisions, pairs, quality, speech
 from benchmarks.relevance_peers import tfidf_cosine
 from benchmarks.tables import Tables
-from skprior import DeepEnsembleClassifier, RelevanceAttentionClassifier
+from skprior import DeepEnsembleClassifier, RelevanceAttentionClassifier, WordConfidenceEstimator
 from skprior.metrics import nll_scorer
 from tests.support import (
     CLASSIFIERS,
@@ -90,3 +90,13 @@ def test_relevance_on_a_fifth_of_semeval_beats_the_cosine_on_new_prompts():
         auroc[title] = roc_auc_score(y, model.predict_proba(X)[:, 1])
         assert auroc[title] > roc_auc_score(y, cosine(X))
     assert auroc[pairs.KNOWN] > 0.96
+
+
+def test_confidence_in_whispers_words_beats_calibration_by_far():
+    rows = speech._utterances(Tables(FOLDER), "whisper_tiny")
+    train, test = ((own.words, own.transcript) for own in speech._split(rows))
+    calibrated, network = (
+        WordConfidenceEstimator(model=model, n_members=1, random_state=0).fit(*train).score(*test)
+        for model in ("calibration", "auto")
+    )
+    assert 0.25 < calibrated < 0.4 < network

@@ -10,10 +10,12 @@ import torch
 from skprior._checks import check_callbacks, check_count, check_flag, check_number, is_auto
 from skprior.estimators._budget import Progress, Recipe, plan_epochs, share_of_learning_rate
 from skprior.estimators._parameters import Auto, IterativeParameters
-from skprior.training import Augmentation, Schedule, resolve_device
+from skprior.training import Augmentation, Deal, Rows, Schedule, Split, resolve_device
 
 _ENOUGH_HELD_OUT_GROUPS = 80
 _MOST_HELD_OUT_ROWS = 4000
+# Few rows are cut into this many batches, unless those would have under this many rows.
+_FEWEST_BATCHES = _SMALLEST_BATCH = 10
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -71,6 +73,22 @@ class TrainingParameters(IterativeParameters):
             device=resolve_device(self.device),
             verbose=self.verbose,
         )
+
+    def _plan(
+        self, recipe: Recipe, rows: Rows, n_validation: int, rng: np.random.Generator
+    ) -> tuple[Split, Schedule]:
+        """For ``rows`` that are no table's. The last ``n_validation`` are the user's hold-out."""
+        n_networks, n_rows = self._network_count(), len(rows.targets) - n_validation
+        split = Split.shared(n_networks, n_rows, n_validation)
+        if self.early_stopping and not n_validation:
+            names, groups = np.unique(rows.groups, return_inverse=True)
+            strata, keys = np.zeros_like(groups), rng.random(len(names))
+            fraction = self._held_out_fraction(n_rows, len(keys))
+            split = Deal.fit(n_networks, fraction, strata, 1, groups, keys).split(
+                strata, groups, keys
+            )
+        batch_size = min(recipe.batch_size, max(n_rows // _FEWEST_BATCHES, _SMALLEST_BATCH))
+        return split, self._schedule(recipe._replace(batch_size=batch_size), split.most_rows)
 
     def _held_out_fraction(self, n_rows: int, n_groups: int) -> float:
         if self.validation_fraction == "auto":

@@ -10,25 +10,27 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
+from skorch import History
 
 from skprior._checks import blaming, check_count, check_flag, check_number, is_auto
 from skprior.estimators._budget import Recipe
 from skprior.estimators._parameters import Auto
-from skprior.estimators._training_parameters import layer_sizes, outlier_weight
+from skprior.estimators._training_parameters import TrainingParameters, layer_sizes, outlier_weight
+from skprior.nn._figures import FigureScale
 from skprior.nn.losses import CrossEntropy
+from skprior.preprocessing._ragged import Positions
+from skprior.relevance._base import PairClassifier
 from skprior.relevance._evidence import Evidence, Vocabulary, gather
 from skprior.relevance._examples import check_labels
 from skprior.relevance._lessons import Lessons
 from skprior.relevance._meanings import Meanings
 from skprior.relevance._memory import Memory
 from skprior.relevance._mismatches import shuffle_prompts
-from skprior.relevance._network import Design, FigureScale, FreshMismatches, TrainedNetwork
+from skprior.relevance._network import Design, FreshMismatches, TrainedNetwork
 from skprior.relevance._pairs import Pairs, pairs_by_block
 from skprior.relevance._pretrained import Pretrained
-from skprior.relevance._ragged import Positions
 from skprior.relevance._reader import ReaderShape
 from skprior.relevance._rehearsal import Rehearsal
-from skprior.relevance._trained import TrainedPairClassifier
 from skprior.training import Objective, resolve_device, train
 
 # Each epoch gathers its evidence again, which on a few pairs costs more than its steps.
@@ -36,7 +38,7 @@ _RECIPE = Recipe((64,), 0, n_steps=150, batch_size=80, learning_rate=0.01, most_
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class AttentionFitting(TrainedPairClassifier):
+class AttentionFitting(TrainingParameters, PairClassifier):
     """Pairs, memory, rehearsal, network."""
 
     encoder: str | os.PathLike = "lstm"
@@ -53,6 +55,7 @@ class AttentionFitting(TrainedPairClassifier):
         "_memory": Memory,
         "_vocabulary": Vocabulary,
         "_network": TrainedNetwork,
+        "history_": History,
     }
 
     def fit(

@@ -13,13 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from skprior._checks import check_count
 from skprior.nn._tiles import in_blocks
+from skprior.preprocessing._keys import find
+from skprior.preprocessing._ragged import Positions
 from skprior.relevance._base import PairClassifier
 from skprior.relevance._examples import Examples
 from skprior.relevance._lsa import TopicSpace
 from skprior.relevance._pairs import Pairs, pairs_by_block, read_responses
-from skprior.relevance._ragged import Positions
 from skprior.relevance._terms import Documents, Terms
-from skprior.relevance._texts import Texts, find
+from skprior.relevance._texts import Texts
 
 _MOST_SCORES = 2**22
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from skprior.relevance._ragged import Ragged
+from skprior.preprocessing._ragged import Ragged
 from skprior.relevance._texts import SAME_PHRASE, SAME_STEM
 
 # The least that a word counts toward a share. The rarest count 1.

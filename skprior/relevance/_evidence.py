@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior.preprocessing._keys import Keys, find, is_among
+from skprior.preprocessing._ragged import Positions, Ragged
 from skprior.relevance._examples import Examples
 from skprior.relevance._meanings import Floats, Meanings
 from skprior.relevance._memory import Memory, Recall
 from skprior.relevance._pairs import Pairs
-from skprior.relevance._ragged import Positions, Ragged
 from skprior.relevance._terms import unit_rows
-from skprior.relevance._texts import SAME_STEM, Keys, find, is_among
+from skprior.relevance._texts import SAME_STEM
 
 N_NEIGHBOURS = 32
 _LEAST_USES = 5

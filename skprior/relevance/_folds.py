@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
+from skprior.preprocessing._ragged import Positions
 from skprior.relevance._examples import Examples
 from skprior.relevance._memory import Memory
-from skprior.relevance._ragged import Positions
 
 N_FOLDS = 5
 NO_FOLD = -1

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skprior.ood._guard import joined_weight
+from skprior.preprocessing._keys import Keys, is_among, keys_of
 from skprior.relevance._echo import echo, rise
 from skprior.relevance._examples import Examples
 from skprior.relevance._meanings import Meanings
 from skprior.relevance._pairs import Pairs
 from skprior.relevance._terms import Documents, Terms
-from skprior.relevance._texts import SAME_STEM, Keys, is_among, keys_of
+from skprior.relevance._texts import SAME_STEM
 
 # A filler is used about equally under at least this share of the prompts.
 _FILLER_SPREAD = 0.35

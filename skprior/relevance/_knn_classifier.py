@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 
 from skprior._checks import check_count
 from skprior.nn._tiles import in_blocks
+from skprior.preprocessing._ragged import Positions
 from skprior.relevance._baseline import PromptClassifier
 from skprior.relevance._examples import Examples
-from skprior.relevance._ragged import Positions
 from skprior.relevance._terms import Documents
 from skprior.relevance._texts import Texts
 

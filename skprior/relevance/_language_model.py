@@ -13,7 +13,7 @@ from skprior.nn._layers import Dropout
 from skprior.nn._recurrent import embedding, seeded
 from skprior.nn._stem import BaseStem
 from skprior.nn.heads import CategoricalHead
-from skprior.relevance._ragged import Positions, Ragged
+from skprior.preprocessing._ragged import Positions, Ragged
 
 N_CONTEXT = 4
 _EMBEDDING = 32

@@ -6,17 +6,18 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from skorch import History
 
 from skprior.estimators._budget import Recipe
+from skprior.estimators._training_parameters import TrainingParameters
 from skprior.nn.losses import CrossEntropy
-from skprior.preprocessing import RowFeatures
+from skprior.preprocessing._keys import find
+from skprior.preprocessing._ragged import Positions, Ragged
 from skprior.relevance._baseline import PromptClassifier
 from skprior.relevance._examples import Examples
 from skprior.relevance._language_model import LanguageModel, build, contexts
-from skprior.relevance._ragged import Positions, Ragged
 from skprior.relevance._terms import Documents
-from skprior.relevance._texts import Texts, find
-from skprior.relevance._trained import TrainedPairClassifier
+from skprior.relevance._texts import Texts
 from skprior.training import Objective, Rows, train
 
 _RECIPE = Recipe((), 0, n_steps=160, batch_size=80, learning_rate=0.01, most_epochs=20)
@@ -24,7 +25,7 @@ _MOST_WORDS = 4000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class PromptLanguageModelClassifier(TrainedPairClassifier, PromptClassifier):
+class PromptLanguageModelClassifier(TrainingParameters, PromptClassifier):
     """A baseline: a prompt-conditioned recurrent language model, and Bayes' rule (thesis 8.2.2).
 
     A prompt's score is the log likelihood of the response under it, and all prompts are equally
@@ -88,7 +89,7 @@ class PromptLanguageModelClassifier(TrainedPairClassifier, PromptClassifier):
     dropout: float = 0.1
     weight_decay: float = 0.1
 
-    _fitted_types: ClassVar[dict[str, Any]] = {"_model": LanguageModel}
+    _fitted_types: ClassVar[dict[str, Any]] = {"_model": LanguageModel, "history_": History}
 
     def _learn(self, examples: Examples, documents: Documents, rng: np.random.Generator) -> None:
         pairs, texts = examples.pairs, documents.texts
@@ -107,7 +108,7 @@ class PromptLanguageModelClassifier(TrainedPairClassifier, PromptClassifier):
         prompts = order[np.searchsorted(documents.prompts[order], pairs.prompts)]
         features = np.column_stack([contexts(words, start=n_words), prompts[words.owners]])
         columns = words.values, examples.weights[words.owners], examples.groups[words.owners]
-        rows = Rows(RowFeatures.of(torch.from_numpy(features)), *map(torch.from_numpy, columns))
+        rows = Rows.of(torch.from_numpy(features), *columns)
 
         counts = np.bincount(words.values, minlength=n_words) + 1
         design = (counts / counts.sum()).astype(np.float32), self._space.prompts

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from skprior.preprocessing import RowFeatures
+from skprior.preprocessing._ragged import Positions
 from skprior.relevance._evidence import Evidence
 from skprior.relevance._examples import balanced
-from skprior.relevance._ragged import Positions
 from skprior.relevance._rehearsal import Rehearsal
 from skprior.training import Rows
 
@@ -38,6 +38,6 @@ class Lessons:
         weights = np.append(own.weights, balanced(np.full(len(more), own.weights.mean()), more))
         groups = np.append(own.groups, len(own.groups) + np.arange(len(more)))
         numbers = torch.arange(len(labels) + sum(map(len, self.outliers))).unsqueeze(1)
-        labelled, outliers = map(RowFeatures.of, numbers.tensor_split([len(labels)]))
-        rows = Rows(labelled, *map(torch.from_numpy, (labels, weights, groups)))
-        return rows, [outliers] if self.outliers else []
+        labelled, outliers = numbers.tensor_split([len(labels)])
+        pools = [RowFeatures.of(outliers)] if self.outliers else []
+        return Rows.of(labelled, labels, weights, groups), pools

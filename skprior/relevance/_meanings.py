@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior.preprocessing._ragged import Positions, Ragged
 from skprior.relevance._pairs import Pairs
-from skprior.relevance._ragged import Positions, Ragged
 from skprior.relevance._terms import Documents, unit_rows
 
 Floats = NDArray[np.float32]

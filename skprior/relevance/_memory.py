@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
+from skprior.preprocessing._keys import Keys, find
+from skprior.preprocessing._ragged import Positions
 from skprior.relevance._meanings import KnownMeanings, Meanings
 from skprior.relevance._naive_bayes import NaiveBayes
-from skprior.relevance._ragged import Positions
 from skprior.relevance._terms import Documents, Terms
-from skprior.relevance._texts import Keys, Texts, find
+from skprior.relevance._texts import Texts
 
 # Every response is compared with every known prompt. Those answered least are taken as new.
 MOST_KNOWN_PROMPTS = 2000

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from skprior._checks import check_count, check_seed
 from skprior.distributions._regression import Seed
 from skprior.estimators._input import check_groups
+from skprior.preprocessing._keys import is_among, paired
+from skprior.preprocessing._ragged import Positions
 from skprior.relevance._pairs import as_cells, distinct_prompts, numbered, read_pairs
-from skprior.relevance._ragged import Positions
-from skprior.relevance._texts import is_among, paired
 
 _MOST_REDRAWS = 12
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,30 +13,12 @@ from skorch.callbacks import Callback
 from torch import Tensor
 
 from skprior.nn import MLP, MLPShape, Network
+from skprior.nn._figures import FigureScale
 from skprior.nn._stem import BaseStem
 from skprior.nn.heads import CategoricalHead
+from skprior.preprocessing._ragged import Ragged
 from skprior.relevance._evidence import Evidence
-from skprior.relevance._ragged import Ragged
 from skprior.relevance._reader import Batch, Reader, ReaderShape, Reading
-
-
-@dataclass(frozen=True)
-class FigureScale:
-    """Standardises the figures, and holds each within the range that training met."""
-
-    low: Tensor
-    high: Tensor
-    mean: Tensor
-    spread: Tensor
-
-    @classmethod
-    def fit(cls, figures: NDArray) -> Self:
-        values = torch.from_numpy(figures)
-        return cls(values.amin(0), values.amax(0), values.mean(0), values.std(0) + 0.01)
-
-    def __call__(self, figures: Tensor) -> Tensor:
-        low, high, mean, spread = (own.to(figures.device) for own in vars(self).values())
-        return (figures.clamp(low, high) - mean) / spread
 
 
 class Readers(BaseStem):

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skprior.preprocessing._cells import as_label, is_missing
-from skprior.relevance._ragged import Positions, Ragged
+from skprior.preprocessing._ragged import Positions, Ragged
 from skprior.relevance._texts import Texts, prompt_form
 
 # A block has at most this many rows and, beyond its first row, this many characters.

@@ -14,8 +14,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from skprior.preprocessing._ragged import Ragged
 from skprior.relevance._meanings import Meanings
-from skprior.relevance._ragged import Ragged
 from skprior.relevance._terms import unit_rows
 from skprior.relevance._texts import WORD, Texts
 from skprior.training import borrowed_randomness

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from skprior.nn._layers import Dropout
 from skprior.nn._recurrent import BiLSTM, LengthBatches, embedding, seeded
+from skprior.preprocessing._ragged import Ragged
 from skprior.preprocessing._row_features import sent
 from skprior.relevance._evidence import Evidence, Vocabulary
-from skprior.relevance._ragged import Ragged
 
 _EMBEDDING = 16
 _STATE = 16

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior.preprocessing._ragged import Positions
 from skprior.relevance._evidence import Evidence, Vocabulary, gather
 from skprior.relevance._examples import Examples, balanced
 from skprior.relevance._folds import N_FOLDS, NO_FOLD, by_prompt, by_response, by_topic
 from skprior.relevance._meanings import Meanings
 from skprior.relevance._memory import Memory
 from skprior.relevance._mismatches import draw_lenders
-from skprior.relevance._ragged import Positions
 
 # How often a row is rehearsed with its prompt known, new, and in a new topic.
 _SHARES = np.array([0.5, 0.25, 0.25])

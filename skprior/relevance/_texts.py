@@ -2,20 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import blake2b
 from itertools import chain
 from zlib import crc32
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from skprior.relevance._ragged import Positions, Ragged
-
-Keys = NDArray[np.uint64]
+from skprior.preprocessing._keys import Keys, is_among, keys_of, paired
+from skprior.preprocessing._ragged import Positions, Ragged
 
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words, so each character is one.
 _UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u3400-\u9fff\uf900-\ufaff"
@@ -29,7 +26,6 @@ SAME_STEM, SAME_WORD, SAME_PHRASE = range(3)
 
 _STEM_LETTERS = 4
 _GRAM_LETTERS = 4
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def plain(text: str) -> str:
@@ -40,27 +36,6 @@ def plain(text: str) -> str:
 def prompt_form(text: str) -> str:
     """What makes two prompts the same. The full stop or question mark at the end does not."""
     return plain(text).rstrip(" .?\u3002")
-
-
-def keys_of(terms: Iterable[str]) -> Keys:
-    digests = (blake2b(term.encode(errors="replace"), digest_size=8).digest() for term in terms)
-    return np.frombuffer(b"".join(digests), "<u8").astype(np.uint64)
-
-
-def paired(first: NDArray, second: NDArray) -> Keys:
-    """One key for two."""
-    return first.astype(np.uint64) * _ODD + second.astype(np.uint64)
-
-
-def find(keys: Keys, among: Keys) -> Positions:
-    """Each key's position in the sorted ``among``, or ``len(among)`` if it is not there."""
-    positions = np.searchsorted(among, keys)
-    is_there = among.take(positions, mode="clip") == keys if len(among) else False
-    return np.where(is_there, positions, len(among))
-
-
-def is_among(keys: Keys, among: Keys) -> NDArray[np.bool_]:
-    return find(keys, among) < len(among)
 
 
 @dataclass(frozen=True)

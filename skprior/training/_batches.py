@@ -17,18 +17,28 @@ from skprior.training._augmentation import Augmentation
 
 
 class Rows(NamedTuple):
-    """Scaled features, encoded targets, sample weights and group numbers."""
+    """Scaled features, encoded targets, sample weights and group numbers.
+
+    Rows with one number in ``runs``, such as an utterance's words, are shuffled as one.
+    """
 
     features: RowFeatures
     targets: Tensor
     weights: Tensor
     groups: Tensor
+    runs: NDArray[np.intp] | None = None
 
     @property
     def strata(self) -> NDArray[np.intp]:
         """The class codes, or zeros if the targets are real."""
         is_real = self.targets.is_floating_point()
         return np.zeros(len(self.targets), np.intp) if is_real else self.targets.numpy()
+
+    @classmethod
+    def of(cls, features: Tensor, *columns: NDArray) -> "Rows":
+        """From features that are at hand, and the targets, weights and groups as arrays."""
+        targets, weights, groups = map(torch.from_numpy, columns)
+        return cls(RowFeatures.of(features), targets, weights, groups)
 
     def only(self, kept: NDArray[np.intp]) -> "Rows":
         """A view of some of them."""
@@ -49,7 +59,7 @@ class Rows(NamedTuple):
     def to(self, device: torch.device) -> "Rows":
         """With what batches are cut from on ``device``."""
         features, targets = self.features.to(device), self.targets.to(device)
-        return Rows(features, targets, self.weights.float().to(device), self.groups)
+        return Rows(features, targets, self.weights.float().to(device), self.groups, self.runs)
 
 
 @dataclass(frozen=True)
@@ -92,7 +102,10 @@ class MemberRows(Dataset):
         dealt = np.empty((len(self.positions), len(self)), self.positions[0].dtype)
         for hand, own in zip(dealt, self.positions, strict=True):
             hand[: len(own)], hand[len(own) :] = own, ~np.resize(own, len(self) - len(own))
-        if rng is not None:
+        if rng is not None and (runs := self.rows.runs) is not None:
+            for hand in dealt:
+                hand[:] = hand[rng.random(runs.max() + 1)[runs[np.maximum(hand, ~hand)]].argsort()]
+        elif rng is not None:
             rng.permuted(dealt, axis=1, out=dealt)
         return dealt.reshape(len(dealt), self.n_batches, -1).swapaxes(0, 1)
 

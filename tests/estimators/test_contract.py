@@ -15,7 +15,7 @@ from tests.support import (
     CLASSIFIERS,
     ESTIMATORS,
     MEASURES,
-    OF_TEXT,
+    OTHERS,
     REGRESSORS,
     STUDENTS,
     answers,
@@ -33,7 +33,7 @@ def test_discovery_finds_every_estimator():
     assert set(ESTIMATORS) == {*CLASSIFIERS, *REGRESSORS}
 
 
-@pytest.mark.parametrize("cls", [*ESTIMATORS, *OF_TEXT, Deferrer])
+@pytest.mark.parametrize("cls", [*ESTIMATORS, *OTHERS, Deferrer])
 def test_every_parameter_is_documented_with_its_default(cls):
     documented = dict(re.findall(r"^(\w+) : .*default=(.+)$", inspect.getdoc(cls), re.MULTILINE))
     optional = (

@@ -9,8 +9,8 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skprior import PromptKNNClassifier, PromptLanguageModelClassifier
+from skprior.preprocessing._ragged import Ragged
 from skprior.relevance._language_model import contexts
-from skprior.relevance._ragged import Ragged
 from tests.relevance.support import COOKING, KNOWN, TRAIN, UNSEEN, every_baseline, fitted, relevance
 
 

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 import skops.io
 
-from skprior import DeepEnsembleClassifier, Deferrer
+from skprior import DeepEnsembleClassifier, Deferrer, WordConfidenceEstimator
+from skprior.confidence import Lattice
 from skprior.persistence import FORMAT_VERSION
 from tests.relevance import support as relevance
 from tests.support import (
     ESTIMATORS,
     NETWORKS,
-    OF_TEXT,
+    OTHERS,
     REGRESSORS,
     STUDENTS,
     answers,
@@ -25,7 +26,7 @@ from tests.support import (
 )
 
 FOLDER = Path(__file__).parent
-CLASSES = [*ESTIMATORS, *OF_TEXT, Deferrer]
+CLASSES = [*ESTIMATORS, *OTHERS, Deferrer]
 
 
 def table(n_rows):
@@ -53,8 +54,22 @@ def pairs(rows):
     return [(f"Name thing {n % 6}.", f"the {n % 6}x{n % 5} and {n % 7}x{n % 4}") for n in rows]
 
 
+def utterances(rows):
+    """Confusion networks, and references that favour their surer words."""
+    lattices = [
+        Lattice.from_slots(
+            [{f"w{(n + k) % 4}": 0.5 + n * k % 5 / 10, "uh": 0.1} for k in range(3)],
+            times=np.arange(4) * (1 + n % 3) / 10,
+        )
+        for n in rows
+    ]
+    return lattices, [" ".join(own.words[own.confidence > 0.65]) for own in lattices]
+
+
 def all_answers(model):
-    if type(model) not in OF_TEXT:
+    if isinstance(model, WordConfidenceEstimator):
+        return model.predict_proba([*utterances(range(7))[0], Lattice.from_words(["w1", "new"])])
+    if type(model) not in OTHERS:
         return answers(model, questions())
     prompt = "Name thing 1."
     X = [*((prompt, own) for _, own in pairs(range(100, 112))), (prompt, ""), (prompt, "thing 1x")]
@@ -65,7 +80,9 @@ def all_answers(model):
 
 @cache
 def fit(cls):
-    if cls in OF_TEXT:
+    if cls is WordConfidenceEstimator:
+        return relevance.quick(cls, graphemes=True).fit(*utterances(range(40)))
+    if cls in OTHERS:
         return relevance.quick(cls).fit(pairs(range(100)))
     X = table(2000)
     if cls is Deferrer:

@@ -19,6 +19,7 @@ from skprior import (
 )
 from skprior.metrics import nll_scorer
 from skprior.training._net import MemberNet
+from tests.confidence import support as recogniser
 from tests.relevance import support as survey
 from tests.support import (
     CLASSIFIERS,
@@ -150,3 +151,9 @@ def test_models_of_text_train_on_cuda(cls):
     model = cls(callbacks=[RecordDevice()], random_state=0).fit(survey.TRAIN)
     assert model.history_[-1, "devices"] == {"cuda"}
     assert pickle.loads(pickle.dumps(model)).score(survey.KNOWN) > 0.95
+
+
+def test_the_lattice_network_trains_on_cuda():
+    model = recogniser.quick(max_epochs=8, graphemes=True, callbacks=[RecordDevice()])
+    assert model.fit(*recogniser.TRAIN).history_[-1, "devices"] == {"cuda"}
+    assert model.score(*recogniser.TEST) > 0.08

@@ -1,0 +1,107 @@
+"""Which recognised words are right, given what was really said."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+
+from skprior.confidence._lattice import Lattice
+
+
+def label_words(lattice: Lattice, reference_text: str) -> NDArray[np.bool_]:
+    """Say whether each word of the best path is right.
+
+    The words are aligned with the reference by least edit distance, ignoring case and punctuation.
+    A hyphen counts as a space, and a word is right if all its parts are.
+
+    Parameters
+    ----------
+    lattice : Lattice
+    reference_text : str
+        What was said.
+
+    Returns
+    -------
+    ndarray of bool, of shape (n_words,)
+
+    Examples
+    --------
+    >>> from skprior.confidence import Lattice, label_words
+    >>> heard = Lattice.from_words(["this", "are", "to", "the", "fimbles"])
+    >>> label_words(heard, "These are the Fimbles.").tolist()
+    [False, True, False, True, True]
+    """
+    reference = _checked(lattice, reference_text)
+    return np.array(_align(lattice.words[lattice.best_arcs()], reference), bool)
+
+
+def label_arcs(lattice: Lattice, reference_text: str) -> NDArray[np.bool_]:
+    """Say whether each arc of a lattice or a confusion network holds a right word.
+
+    An arc is judged as `label_words` would judge it on the best path that runs through it. That
+    is an alignment for nearly every arc, so prune a long lattice first.
+
+    Parameters
+    ----------
+    lattice : Lattice
+    reference_text : str
+
+    Returns
+    -------
+    ndarray of bool, of shape (n_arcs,)
+        False for an arc with no word.
+    """
+    reference, graph, weights = _checked(lattice, reference_text), lattice.graph, lattice.weights()
+    (before, into), (after, out_of) = (graph.best_arcs(weights, way) for way in (False, True))
+    labels, is_done = np.zeros(len(weights), bool), lattice.words == ""
+
+    def judge(path: NDArray) -> None:
+        labels[path] |= ~is_done[path] & np.array(_align(lattice.words[path], reference), bool)
+        is_done[path] = True
+
+    judge(lattice.best_arcs())
+    # The best paths come first, so an arc that is not yet done has none better than the present.
+    for arc in np.argsort(-(before[graph.source] + weights + after[graph.target])).tolist():
+        if not is_done[arc]:
+            head = graph.follow(into, graph.source[arc])[::-1]
+            judge(np.array([*head, arc, *graph.follow(out_of, graph.target[arc], backward=True)]))
+    return labels
+
+
+@lru_cache(2**16)
+def parts(word: str) -> tuple[str, ...]:
+    """Without case or punctuation, and split at any dashes."""
+    plain = unicodedata.normalize("NFKC", word).casefold()
+    kinds = map(unicodedata.category, plain)
+    kept = (
+        " " if kind == "Pd" else own
+        for own, kind in zip(plain, kinds, strict=True)
+        if kind == "Pd" or kind[0] != "P"
+    )
+    return tuple("".join(kept).split())
+
+
+def tokens(words: Iterable[str]) -> list[str]:
+    return [part for word in words for part in parts(word)]
+
+
+def _checked(lattice: Lattice, reference_text: str) -> list[str]:
+    if not isinstance(lattice, Lattice):
+        raise TypeError(f"lattice must be a Lattice; got {type(lattice).__name__}.")
+    if not isinstance(reference_text, str):
+        raise TypeError(f"reference_text must be a string; got {reference_text!r}.")
+    return tokens(reference_text.split())
+
+
+def _align(words: Sequence[str] | NDArray, reference: list[str]) -> list[bool]:
+    heard = tokens(words)
+    is_right = [True] * len(heard)
+    for edit in Levenshtein.editops(heard, reference):
+        if edit.tag != "insert":
+            is_right[edit.src_pos] = False
+    verdicts = iter(is_right)
+    return [{*islice(verdicts, len(parts(word)))} == {True} for word in words]
