@@ -26,7 +26,12 @@ SCALE = GradeScale({"weak": 0, "fair": 4, "good": 6, "fluent": 8})
 
 
 def grade(folder: Path) -> pd.DataFrame:
-    rows = pd.read_csv(folder / "responses.csv", index_col="recording")
+    rows = pd.read_csv(folder / "responses.csv", dtype={"score": float}, skipinitialspace=True)
+    if (is_blank := rows[["recording", "prompt"]].isna().any(axis=1)).any():
+        sys.exit(f"Line {is_blank.argmax() + 2} of responses.csv lacks a recording or a prompt.")
+    if rows.score.count() < 50 or rows.score.notna().all():
+        sys.exit("responses.csv needs at least 50 scores to learn from, and a blank one to fill.")
+    rows = rows.set_index("recording")
     rows["audio"] = [folder / name for name in rows.index]
     rows["words"] = [read_whisper(path.with_suffix(".json")) for path in rows.audio]
     rows["response"] = [words.text for words in rows.words]
@@ -41,15 +46,16 @@ def grade(folder: Path) -> pd.DataFrame:
     new = features[~is_marked]
     scores = grader.predict_distribution(new)
     table = pd.DataFrame({"score": scores.mean, "grade": SCALE.grade(scores.mean)}, new.index)
-    table[["low", "high"]] = scores.interval(0.9)
+    table[["low", "high"]] = scores.interval(0.9).clip(0, 10)
+    is_vague = table.high - table.low > 3 * SCALE.width
     table[SCALE.grades] = SCALE.probabilities(scores)
     reasons = {
         # A recogniser may imagine words in a recording that has no voice.
         "silent": (new.word_count == 0) | new.f0_mean.isna(),
         "off topic": relevance.predict(pairs[~is_marked]) == 0,
-        "uncertain": grader.defer(new),
+        "uncertain": grader.defer(new) | is_vague,
     }
-    table = table.mask(reasons["silent"], axis=0)
+    table = table.mask(reasons["silent"] | is_vague, axis=0)
     table["reason"] = np.select(list(reasons.values()), list(reasons), "")
     table["send to an examiner"] = table.reason != ""
     return table

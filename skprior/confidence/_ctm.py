@@ -31,8 +31,14 @@ def read_ctm(path: FilePath, *, verbatim: bool = True) -> dict[str, Lattice]:
         By utterance. If one has several channels, its keys are like ``"utterance A"``.
     """
     tracks: dict[tuple[str, str], list[tuple[str, float, float, float]]] = {}
-    for line, text in enumerate(read_text(path).split("\n"), start=1):
+    lines, widths = read_text(path).split("\n"), set[int]()
+    for line, text in enumerate(lines, start=1):
         if (fields := text.split()) and not fields[0].startswith(";;"):
+            if line == len(lines) and len(fields) < min(widths, default=0):
+                raise fault(
+                    path, line, "It is cut short: this line has fewer fields than any other."
+                )
+            widths.add(len(fields))
             try:
                 row = _parsed(fields)
             except ValueError as error:
@@ -71,8 +77,14 @@ def write_ctm(lattices: Mapping[str, Lattice], path: FilePath) -> None:
         name, best = str(key).removesuffix(f" {lattice.channel}"), lattice.best_path()
         if np.isnan(best.end - best.start).any():
             raise ValueError(f"A CTM file needs every word's times; {key!r} lacks some.")
-        if bad := [own for own in (name, best.channel, *best.words) if own.split() != [own]]:
-            raise ValueError(f"A CTM field must be one word; {key!r} has {bad[0]!r}.")
+        if bad := [
+            own
+            for own in (name, best.channel, *best.words)
+            if own.split() != [own] or name.startswith(";;")
+        ]:
+            raise ValueError(
+                f"A CTM field must be one word, and no comment; {key!r} has {bad[0]!r}."
+            )
         for word, start, end, chance in zip(
             best.words, best.start, best.end, best.confidence, strict=True
         ):

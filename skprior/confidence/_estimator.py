@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from skprior.confidence._arcs import N_WATCHED, Arcs
+from skprior.confidence._arcs import Arcs
 from skprior.confidence._fitting import ConfidenceFitting, part_of
 from skprior.confidence._lattice import Lattice
 from skprior.confidence._pieces import Pieces
@@ -59,7 +59,8 @@ class WordConfidenceEstimator(ConfidenceFitting, UncertaintyEstimator):
         Share of the utterances that each network holds out. "auto" is an eighth for most data.
     ood_guard : bool, default=True
         Give a network's prior to a word whose duration, length or confidence is unlike any in
-        training, or is missing where training always had it.
+        training, or is missing where training always had it; and under ``"lattice"``, to input of
+        another kind, such as a 1-best list. With under 100 training words it is mixed in for all.
     callbacks : list of skorch callbacks, default=None
         Each fit uses copies of them.
     device : str or torch.device, default="auto"
@@ -88,7 +89,6 @@ class WordConfidenceEstimator(ConfidenceFitting, UncertaintyEstimator):
     """
 
     __metadata_request__score: ClassVar = {"lattices": UNUSED, "reference_texts": UNUSED}
-    __metadata_request__predict: ClassVar = {"lattices": UNUSED}
     __metadata_request__predict_proba: ClassVar = {"lattices": UNUSED}
 
     def predict_distribution(self, lattices: Any) -> CategoricalEnsemble:
@@ -109,10 +109,6 @@ class WordConfidenceEstimator(ConfidenceFitting, UncertaintyEstimator):
         """Each word's chances of being wrong and right, of shape (n_words, 2)."""
         return self._answer(lattices, lambda rows: rows.proba)
 
-    def predict(self, lattices: Any) -> NDArray[np.bool_]:
-        """Whether each word is more likely right than wrong, of shape (n_words,)."""
-        return self.predict_proba(lattices)[:, 1] > 0.5
-
     def annotate(self, lattices: Any) -> list[Lattice] | dict[Any, Lattice]:
         """Copies of the lattices, with new confidences in the words of their best paths.
 
@@ -123,7 +119,7 @@ class WordConfidenceEstimator(ConfidenceFitting, UncertaintyEstimator):
         for lattice in listed:
             confidence, best = lattice.confidence.copy(), lattice.best_arcs()
             confidence[best], start = chances[start : start + len(best)], start + len(best)
-            annotated.append(replace(lattice, confidence=confidence))
+            annotated.append(replace(lattice, confidence=confidence, annotated=True))
         return (
             dict(zip(lattices, annotated, strict=True))
             if isinstance(lattices, Mapping)
@@ -158,10 +154,10 @@ class WordConfidenceEstimator(ConfidenceFitting, UncertaintyEstimator):
         assert self._network is not None
         arcs = (Arcs.of(own, self.model_ == "lattice") for own in lattices)
         pieces = Pieces.joined([part_of(own, self._lexicon) for own in arcs])
-        logits, watched = self._network.logits(pieces), pieces.figures[pieces.best, :N_WATCHED]
+        logits = self._network.logits(pieces)
         if self._watch is None:
             return CategoricalEnsemble(logits)
-        return CategoricalEnsemble(logits, self._watch.prior_weight(watched))
+        return CategoricalEnsemble(logits, self._watch.prior_weight(pieces, lattices))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -11,7 +11,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from skorch import History
 
 from skprior._checks import check_choice, check_count, check_flag
-from skprior.confidence._arcs import N_WATCHED, Arcs
+from skprior.confidence._arcs import Arcs
 from skprior.confidence._calibration import MonotoneMaps
 from skprior.confidence._lexicon import Lexicon
 from skprior.confidence._network import Design, TrainedNetwork
@@ -68,7 +68,8 @@ class ConfidenceFitting(TrainingParameters, Storable):
         lattices : list or mapping of Lattice
             One for each utterance, all from one recogniser.
         reference_texts : list or mapping of str
-            What was said. If ``lattices`` is a mapping, a mapping or a series is matched by name.
+            What was said. If ``lattices`` is a mapping, a mapping or a series is matched by name,
+            here and in the next two.
         sample_weight : array-like of shape (n_utterances,), default=None
             For each of the utterance's words. Utterances of zero weight are left out entirely.
         groups : array-like of shape (n_utterances,), default=None
@@ -134,7 +135,7 @@ class ConfidenceFitting(TrainingParameters, Storable):
         self.history_ = train(network, objective, rows, [], *self._plan(_RECIPE, rows, 0, rng), rng)
         self._network = TrainedNetwork(design, network.all_arrays())
         if self.ood_guard:
-            self._watch = Watch.fit(pieces.figures[pieces.best, :N_WATCHED], groups, rng)
+            self._watch = Watch.fit(pieces, data.lattices, self.model_ == "lattice", groups, rng)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -1,8 +1,6 @@
 """Which recognised words are right, given what was really said."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
@@ -10,13 +8,15 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from skprior.confidence._lattice import Lattice
+from skprior.confidence._words import parts, tokens
 
 
 def label_words(lattice: Lattice, reference_text: str) -> NDArray[np.bool_]:
     """Say whether each word of the best path is right.
 
     The words are aligned with the reference by least edit distance, ignoring case and punctuation.
-    A hyphen counts as a space, and a word is right if all its parts are.
+    A hyphen counts as a space, and a word is right unless one of its parts is wrong. Marks such as
+    ``<sil>`` have no parts.
 
     Parameters
     ----------
@@ -43,7 +43,7 @@ def label_arcs(lattice: Lattice, reference_text: str) -> NDArray[np.bool_]:
     """Say whether each arc of a lattice or a confusion network holds a right word.
 
     An arc is judged as `label_words` would judge it on the best path that runs through it. That
-    is an alignment for nearly every arc, so prune a long lattice first.
+    is an alignment for nearly every arc, so the time grows as the arcs times the words.
 
     Parameters
     ----------
@@ -72,23 +72,6 @@ def label_arcs(lattice: Lattice, reference_text: str) -> NDArray[np.bool_]:
     return labels
 
 
-@lru_cache(2**16)
-def parts(word: str) -> tuple[str, ...]:
-    """Without case or punctuation, and split at any dashes."""
-    plain = unicodedata.normalize("NFKC", word).casefold()
-    kinds = map(unicodedata.category, plain)
-    kept = (
-        " " if kind == "Pd" else own
-        for own, kind in zip(plain, kinds, strict=True)
-        if kind == "Pd" or kind[0] != "P"
-    )
-    return tuple("".join(kept).split())
-
-
-def tokens(words: Iterable[str]) -> list[str]:
-    return [part for word in words for part in parts(word)]
-
-
 def _checked(lattice: Lattice, reference_text: str) -> list[str]:
     if not isinstance(lattice, Lattice):
         raise TypeError(f"lattice must be a Lattice; got {type(lattice).__name__}.")
@@ -104,4 +87,4 @@ def _align(words: Sequence[str] | NDArray, reference: list[str]) -> list[bool]:
         if edit.tag != "insert":
             is_right[edit.src_pos] = False
     verdicts = iter(is_right)
-    return [{*islice(verdicts, len(parts(word)))} == {True} for word in words]
+    return [False not in list(islice(verdicts, len(parts(word)))) for word in words]

@@ -18,6 +18,8 @@ from skprior.preprocessing._ragged import Positions
 # Recognisers' own rounding takes a posterior a little past 1.
 MOST_CONFIDENCE = 1.01
 LEAST_POSTERIOR = 1e-40
+# Beyond it, rounding would swamp the differences between paths.
+_LARGEST_SCORE = 1e12
 _BY_ARC = ("words", "start", "end", "acoustic", "language", "confidence", "units")
 
 
@@ -48,6 +50,8 @@ class Lattice:
         False if the recogniser leaves out hesitations and broken words.
     channel : str, default="1"
         For CTM files.
+    annotated : bool, default=False
+        True once `~skprior.WordConfidenceEstimator.annotate` has replaced confidences.
 
     Examples
     --------
@@ -72,22 +76,29 @@ class Lattice:
     acoustic_scale: float = 1.0
     verbatim: bool = True
     channel: str = "1"
+    annotated: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.words, str) or not all(isinstance(own, str) for own in self.words):
             raise TypeError("words must be a string for each arc.")
         self._freeze("words", list(map(str, self.words)), object)
         for name in ("source", "target"):
-            nodes = self._freeze(name, getattr(self, name), np.intp)
-            self._require(name, (nodes >= 0) & (nodes <= len(nodes)), "number the nodes from 0")
+            nodes = self._freeze(name, getattr(self, name))
+            self._require(
+                name, np.isin(nodes, np.arange(len(nodes) + 1)), "number the nodes from 0"
+            )
+            self._freeze(name, nodes, np.intp)
         for name in ("acoustic", "language"):
-            self._require(name, np.isfinite(self._freeze(name, getattr(self, name))), "be finite")
+            is_usable = np.abs(self._freeze(name, getattr(self, name))) < _LARGEST_SCORE
+            self._require(name, is_usable, "be finite, and below 1e12 in size")
         for name in ("start", "end"):
             self._require(name, ~np.isinf(self._freeze(name, getattr(self, name))), "be finite")
         self._require("end", ~(self.end < self.start), "not be before start")
         check_number("acoustic_scale", self.acoustic_scale, zero=True)
         units = [()] * len(self.words) if self.units is None else self.units
         self._freeze("units", np.fromiter(map(tuple, units), object), object)
+        are_timed = [all(0 <= seconds < np.inf for _, seconds in own) for own in self.units]
+        self._require("units", np.array(are_timed, bool), "have durations of 0 or more")
 
         _ = self.graph.levels
         given = self.confidence
@@ -180,6 +191,8 @@ class Lattice:
 
         Every path keeps its words' order, and a word keeps the times of its likeliest arc.
         """
+        if self.is_linear:
+            return self
         slots: dict[int, dict[str, tuple]] = {}
         slot_of = slots_of(self.graph, self.words, self.start, self.end, self._posteriors)
         for arc in np.argsort(-self._posteriors, kind="stable"):

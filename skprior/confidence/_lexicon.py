@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skprior.confidence._arcs import Arcs, by_arc, means_nearby
-from skprior.confidence._labels import tokens
+from skprior.confidence._words import tokens
 from skprior.preprocessing._keys import Keys, find, keys_of, paired
 
 # Stands before an utterance's first word, and after its last.

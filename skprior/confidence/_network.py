@@ -13,6 +13,7 @@ from skprior.confidence._pieces import N_SYMBOLS, Pieces
 from skprior.nn import MLP, MLPShape, Network
 from skprior.nn._figures import FigureScale
 from skprior.nn._layers import Dropout
+from skprior.nn._network import rebuilt
 from skprior.nn._recurrent import embedding, seeded
 from skprior.nn._stem import BaseStem
 from skprior.nn.heads import CategoricalHead
@@ -124,10 +125,7 @@ class TrainedNetwork:
 
     @cached_property
     def _built(self) -> tuple[Network, Readers]:
-        with torch.inference_mode(False):
-            network, stem = self.design.build(torch.Generator())
-            network.load_all_arrays(self.arrays)
-        return network.eval(), stem
+        return rebuilt(self.design.build, self.arrays)
 
     @torch.inference_mode()
     def logits(self, pieces: Pieces) -> NDArray[np.float64]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -13,15 +14,16 @@ from skprior.confidence._files import FilePath, number
 from skprior.confidence._graph import Floats, ShapeError
 from skprior.confidence._lattice import LEAST_POSTERIOR, MOST_CONFIDENCE, Lattice
 from skprior.confidence._slf_text import Records, SLFText, unquoted
+from skprior.confidence._words import as_word
 from skprior.preprocessing._ragged import Positions
 
-_NOT_A_WORD = re.compile(
-    r"!(null|enter|exit|sent_start|sent_end)|<(/?s|sil|eps)>|\[(noise|speech)\]|\+\+\w+\+\+", re.I
-)
-_PRONUNCIATION = re.compile(r"(?<=.)\(\d+\)$")
 # PocketSphinx's default, with which it works out the posteriors that it writes.
 _SPHINX_ACOUSTIC_SCALE = 1 / 20
 _SPHINX_BASE = 1.0001
+# Sphinx-4 merges nodes, which can leave one this many seconds before its predecessor.
+_SLIP = 0.1
+# With their scales' names and defaults: the pronunciation's, and SRILM's extra ones.
+_OTHER_SCORES = {"r": ("prscale", 1)} | {f"x{n}": (f"x{n}scale", 0) for n in range(1, 10)}
 
 
 def read_slf(path: FilePath, *, node_times: Literal["auto", "start", "end"] = "auto") -> Lattice:
@@ -37,7 +39,7 @@ def read_slf(path: FilePath, *, node_times: Literal["auto", "start", "end"] = "a
         UTF-8 text of up to 2 million arcs, gzipped if the name ends in .gz.
     node_times : {"auto", "start", "end"}, default="auto"
         Whether a node's time is when its word starts or ends. "auto" is "start" for Sphinx's
-        files, which name it in a comment or have ``base=1.0001``, and otherwise "end", as in HTK.
+        files, known by their banner, their numbering or ``base=1.0001``, and otherwise "end".
 
     Returns
     -------
@@ -49,8 +51,7 @@ def read_slf(path: FilePath, *, node_times: Literal["auto", "start", "end"] = "a
     nodes, arcs = slf.nodes, slf.arcs
     source, target = _links(slf)
     if node_times == "auto":
-        is_sphinx = "sphinx" in slf.comments.lower() or slf.setting("base", 0) == _SPHINX_BASE
-        node_times = "start" if is_sphinx else "end"
+        node_times = "start" if _is_sphinxs(slf) else "end"
 
     holder, other = (source, target) if node_times == "start" else (target, source)
     node_words, times = _each(nodes, "W", _word, ""), nodes.numbers("t") * slf.setting("tscale", 1)
@@ -60,8 +61,7 @@ def read_slf(path: FilePath, *, node_times: Literal["auto", "start", "end"] = "a
         "target": target,
         "words": np.where(on_arcs, _each(arcs, "W", _word, ""), node_words[holder]),
         "start": times[source],
-        # Sphinx-4 merges nodes, which can leave one a little before its predecessor.
-        "end": np.maximum(times[source], times[target]),
+        "end": np.maximum(times[target], np.minimum(times[source], times[target] + _SLIP)),
         "units": _each(arcs, "d", _units, ()),
     }
     is_null = np.array([own.get("W", "!NULL") == "!NULL" for own in (*nodes.fields, *arcs.fields)])
@@ -76,11 +76,16 @@ def read_slf(path: FilePath, *, node_times: Literal["auto", "start", "end"] = "a
             for name, value in zip(list(columns), values, strict=True):
                 columns[name] = [*columns[name], value]
     try:
-        return Lattice(**columns, acoustic_scale=scale)
+        lattice = Lattice(**columns, acoustic_scale=scale)
     except ShapeError as error:
         records, row = (nodes, error.node) if error.arc is None else (arcs, error.arc)
         problem = re.sub(r"arc \d+", "this arc", re.sub(r"Node \d+", "This node", str(error)))
         raise records.fault(row or 0, problem) from None
+    if not lattice.is_linear:
+        return lattice
+    # With no rivals to work it out from, the file's own figure is the only confidence.
+    given = np.append(arcs.numbers("p"), np.nan)[: len(lattice.words)]
+    return replace(lattice, confidence=np.where(given >= 0, given.clip(max=1), np.nan))
 
 
 def _links(slf: SLFText) -> tuple[Positions, Positions]:
@@ -109,12 +114,14 @@ def _links(slf: SLFText) -> tuple[Positions, Positions]:
 def _scores(slf: SLFText, source: Positions, is_null: NDArray) -> tuple[float, Floats, Floats]:
     """The acoustic scale and the two scores, all over the language model's scale."""
     arcs, base = slf.arcs, slf.setting("base", math.e)
-    if base < 0 or base == 1:
-        row = int(np.nanargmax(slf.header.numbers("base")))
-        raise slf.header.fault(row, f"base must be a base of logs, or 0 for none; got {base:g}.")
-    given = {name: arcs.numbers(name) for name in "alrp"}
-    for name in "alp":
-        is_absent = np.isnan(given[name])
+    for name in ("base", "lmscale", "acscale"):
+        values = slf.header.numbers(name)
+        if (is_bad := (values < 0) | ((values == 1) & (name == "base"))).any():
+            raise slf.header.fault(
+                int(is_bad.argmax()), f"{name}= cannot be {values[is_bad][0]:g}."
+            )
+    given = {name: arcs.numbers(name) for name in "alp"}
+    for name, is_absent in ((name, np.isnan(own)) for name, own in given.items()):
         if len(is_absent) > 2 and is_absent[-1] and not is_absent[:-1].any() and not is_null[-1]:
             raise arcs.fault(-1, f"It is cut short: this arc alone has no {name}=.")
 
@@ -122,16 +129,37 @@ def _scores(slf: SLFText, source: Positions, is_null: NDArray) -> tuple[float, F
         own = values * math.log(base) if base else np.log(np.maximum(values, 1e-300))
         return np.nan_to_num(own)
 
-    acoustic, posteriors = logs(given["a"]), given["p"]
-    if np.isnan(given["l"]).all() and ((posteriors >= 0) & (posteriors <= MOST_CONFIDENCE)).all():
-        posteriors = posteriors.clip(LEAST_POSTERIOR)
-        steps = np.log(posteriors / np.bincount(source, posteriors)[source])
+    acoustic, named = logs(given["a"]), {name for own in arcs.fields for name in own}
+    language = logs(given["l"] if "l" in named else arcs.numbers("n"))
+    # HTK's p= can be a log of something else.
+    if "p" in named and not language.any() and not (given["p"] < 0).any():
+        steps = _steps(arcs, source, given["p"])
         return _SPHINX_ACOUSTIC_SCALE, acoustic, steps - _SPHINX_ACOUSTIC_SCALE * acoustic
 
     lm_scale = slf.setting("lmscale", 1)
-    language = lm_scale * logs(given["l"]) + slf.setting("prscale", 1) * logs(given["r"])
-    language += logs(slf.setting("wdpenalty", np.nan)) * ~is_null
+    language = (
+        lm_scale * language + slf.setting("wdpenalty", 0) * math.log(base or math.e) * ~is_null
+    )
+    for name in named & _OTHER_SCORES.keys():
+        language += slf.setting(*_OTHER_SCORES[name]) * logs(arcs.numbers(name))
     return slf.setting("acscale", 1) / (lm_scale or 1), acoustic, language / (lm_scale or 1)
+
+
+def _steps(arcs: Records, source: Positions, posteriors: Floats) -> Floats:
+    """The log chance of taking each arc from its node. One that has no rival needs no posterior."""
+    posteriors = np.where(np.bincount(source)[source] == 1, np.nan_to_num(posteriors), posteriors)
+    if not (is_usable := posteriors <= MOST_CONFIDENCE).all():
+        raise arcs.fault(int(is_usable.argmin()), "p= must be a probability, as on the other arcs.")
+    posteriors = posteriors.clip(LEAST_POSTERIOR)
+    return np.log(posteriors / np.bincount(source, posteriors)[source])
+
+
+def _is_sphinxs(slf: SLFText) -> bool:
+    """PocketSphinx's lattices run from a node for ``!SENT_START`` that is numbered last."""
+    words = {own.get("W") for own in slf.nodes.fields}
+    runs_backward = "!SENT_START" in words and slf.setting("start", 0) > slf.setting("end", np.inf)
+    is_signed = "generated by pocketsphinx" in " ".join(slf.comments.lower().split())
+    return runs_backward or is_signed or slf.setting("base", 0) == _SPHINX_BASE
 
 
 def _each(records: Records, name: str, parse: Any, default: Any) -> NDArray[np.object_]:
@@ -146,8 +174,7 @@ def _each(records: Records, name: str, parse: Any, default: Any) -> NDArray[np.o
 
 @lru_cache(2**14)
 def _word(value: str) -> str:
-    word = _PRONUNCIATION.sub("", unquoted(value))
-    return "" if _NOT_A_WORD.fullmatch(word) else word
+    return as_word(unquoted(value))
 
 
 def _units(value: str) -> tuple[tuple[str, float], ...]:

@@ -11,7 +11,7 @@ from skprior.confidence._graph import Floats
 
 MOST_ARCS = 2_000_000
 # The last choice catches whatever is not a field.
-_FIELD = re.compile(r"""(\w+)=("(?:\\.|[^"\\])*"|(?:[^\s\\]+|\\.)+)|(\S+)""")
+_FIELD = re.compile(r"""(\w+)=("(?:\\.|[^"\\])*"|'[^'=]+'(?!\S)|(?:[^\s\\]+|\\.)+)|(\S+)""")
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _SHORT_NAMES = {
     "NODES": "N",
@@ -23,6 +23,9 @@ _SHORT_NAMES = {
     "acoustic": "a",
     "language": "l",
     "div": "d",
+    "ngram": "n",
+    "posterior": "p",
+    "w": "W",
 }
 
 
@@ -110,5 +113,5 @@ def unquoted(value: str) -> str:
     def unescape(match: re.Match[bytes]) -> bytes:
         return bytes([int(match[1], 8)]) if len(match[1]) == 3 else match[1]
 
-    value = value[1:-1] if len(value) > 1 and value[0] == value[-1] == '"' else value
+    value = value[1:-1] if len(value) > 1 and value[0] == value[-1] in "\"'" else value
     return _ESCAPE.sub(unescape, value.encode()).decode()

@@ -33,9 +33,13 @@ class Utterances:
         groups: ArrayLike | None = None,
     ) -> Self:
         listed = read_lattices(lattices)
-        references = _read_references(reference_texts, lattices, len(listed))
+        texts = _in_order("reference_texts", reference_texts, lattices)
+        references, groups = (
+            _read_references(texts, len(listed)),
+            _in_order("groups", groups, lattices),
+        )
         labels = list(map(label_words, listed, references))
-        weights = check_weights(sample_weight, len(listed))
+        weights = check_weights(_in_order("sample_weight", sample_weight, lattices), len(listed))
         names = np.arange(len(listed)) if groups is None else check_groups(groups, len(listed))
         if not len(kept := np.flatnonzero(weights * list(map(len, labels)))):
             raise ValueError("No lattice with any weight has a word.")
@@ -69,19 +73,28 @@ def read_lattices(lattices: Any) -> list[Lattice]:
                 f"Each of lattices must be a Lattice; row {row} is a {type(own).__name__}. For an "
                 "utterance with no words, use Lattice.from_words([])."
             )
+        if own.annotated:
+            raise ValueError(
+                f"Row {row} is already annotated, and would be corrected twice. Pass the "
+                "recogniser's own lattices."
+            )
     return listed
 
 
-def _read_references(texts: Any, lattices: Any, n_lattices: int) -> list[str]:
-    """Mappings and series are matched by name, if the lattices have names."""
+def _in_order(name: str, values: Any, lattices: Any) -> Any:
+    """A mapping or a series is matched by name, if the lattices have names."""
+    if isinstance(lattices, Mapping) and hasattr(values, "keys"):
+        if missing := [key for key in lattices if key not in values]:
+            raise ValueError(f"{name} has nothing under {missing[0]!r}.")
+        return [values[key] for key in lattices]
+    if isinstance(values, Mapping):
+        raise TypeError(f"{name} may be a mapping only if lattices is one.")
+    return values
+
+
+def _read_references(texts: Any, n_lattices: int) -> list[str]:
     if isinstance(texts, str) or not isinstance(texts, Iterable):
         raise TypeError("reference_texts must have a string for each lattice.")
-    if isinstance(lattices, Mapping) and hasattr(texts, "keys"):
-        if missing := [name for name in lattices if name not in texts]:
-            raise ValueError(f"reference_texts has nothing under {missing[0]!r}.")
-        texts = [texts[name] for name in lattices]  # type: ignore[index]
-    elif isinstance(texts, Mapping):
-        raise TypeError("reference_texts may be a mapping only if lattices is one.")
     if len(listed := list(texts)) != n_lattices:
         raise ValueError(f"There are {n_lattices} lattices and {len(listed)} reference_texts.")
     for row, own in enumerate(listed):

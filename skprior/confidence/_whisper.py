@@ -39,7 +39,7 @@ def read_whisper(source: FilePath | Mapping[str, Any]) -> Lattice:
 def _lattice(result: Any) -> Lattice:
     try:
         segments = result["segments"]
-        if any(own.get("text", "").strip() and own.get("words") is None for own in segments):
+        if any(own.get("text", "").strip() and not own.get("words") for own in segments):
             raise ValueError(_NEEDS_TIMES)
         words = [
             word for own in segments for word in own.get("words") or () if word["word"].strip()

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.ndimage import binary_erosion, median_filter
+from scipy.ndimage import binary_erosion
 from scipy.signal import resample_poly
 
 from skprior.nn._tiles import in_blocks
@@ -30,8 +30,11 @@ _APERIODICITY = 0.25
 _BELOW_LOUD, _ABOVE_NOISE = 30, 6
 # A loud frame is never quiet, however steady the recording.
 _LEAST_DROP = 12
-# Relative to full scale.
-_NOTHING = -80
+# Relative to full scale: any sound below the first, and a steady one below the second.
+_NOTHING, _HUM = -80, -50
+_FEW_FRAMES, _SYLLABLE_FRAMES = 5, 30
+# In octaves.
+_JUMP, _FAR = 0.2, 0.55
 _BLOCK_FRAMES = 4096
 
 
@@ -51,19 +54,42 @@ class Frames:
         signal = resample_poly(samples - samples.mean(), _RATE, rate) if len(samples) else samples
         windows = sliding_window_view(np.pad(signal, _WINDOW // 2), _WINDOW)[::_HOP]
         decibels = 10 * np.log10(_power(windows[:, _WINDOW // 4 : -_WINDOW // 4]) + 1e-12)
-        noise, loud = np.quantile(decibels, [0.1, 0.99])
-        least = np.clip(noise + _ABOVE_NOISE, loud - _BELOW_LOUD, loud - _LEAST_DROP)
-        is_quiet, pitch = decibels < max(least, _NOTHING), np.full(len(windows), np.nan)
-        for frames in in_blocks(np.flatnonzero(~is_quiet), _BLOCK_FRAMES):
-            pitch[frames] = _pitch(windows[frames])
-        # A lone frame an octave out would set the extremes.
-        pitch = median_filter(np.nan_to_num(pitch), 5)
-        return cls(len(samples) / rate, decibels, is_quiet, np.where(pitch > 0, pitch, np.nan))
+        is_quiet, pitch = _quiet_and_pitch(windows, decibels)
+        return cls(len(samples) / rate, decibels, is_quiet, _without_octave_errors(pitch))
 
     @property
     def energy(self) -> Floats:
         """The root mean square of each frame that lies wholly within sound."""
         return 10 ** (self.decibels[binary_erosion(~self.is_quiet)] / 20)
+
+
+def _quiet_and_pitch(windows: NDArray, decibels: Floats) -> tuple[NDArray[np.bool_], Floats]:
+    """The voice sets what is loud, so that neither a bang nor a long wait can."""
+    above_noise = max(np.quantile(decibels, 0.1) + _ABOVE_NOISE, _NOTHING)
+    if np.sum(decibels > above_noise) < _FEW_FRAMES:  # one steady sound
+        above_noise = _HUM
+    pitch = np.full(len(windows), np.nan)
+    for frames in in_blocks(
+        np.flatnonzero(decibels > above_noise - _ABOVE_NOISE / 2), _BLOCK_FRAMES
+    ):
+        pitch[frames] = _pitch(windows[frames])
+    voiced = decibels[~np.isnan(pitch) & (decibels > above_noise)]
+    loud = np.quantile(voiced, 0.9) if len(voiced) >= _FEW_FRAMES else decibels.max()
+    least = np.clip(above_noise, loud - _BELOW_LOUD, loud - _LEAST_DROP)
+    is_quiet = (decibels < least) | (loud < above_noise)
+    return is_quiet, np.where(is_quiet, np.nan, pitch)
+
+
+def _without_octave_errors(pitch: Floats) -> Floats:
+    """Drops the briefest stretches between jumps, and short ones far from the usual pitch."""
+    octaves, is_voiced = np.log2(pitch), ~np.isnan(pitch)
+    if not is_voiced.any():
+        return pitch
+    stretch = np.cumsum(~(np.abs(np.diff(octaves, prepend=np.nan)) < _JUMP)) - 1
+    lengths = np.bincount(stretch)
+    offsets = np.bincount(stretch, octaves) / lengths - np.median(octaves[is_voiced])
+    least = np.where(np.abs(offsets) > _FAR, _SYLLABLE_FRAMES, _FEW_FRAMES)
+    return np.where((lengths >= least)[stretch], pitch, np.nan)
 
 
 def _pitch(windows: NDArray) -> Floats:
@@ -92,9 +118,7 @@ def _read(path: str | os.PathLike) -> tuple[NDArray[np.float32], int]:
     try:
         with open(path, "rb") as stream, soundfile.SoundFile(stream) as file:
             _check_length(file.frames / file.samplerate)
-            return _checked(
-                (file.read(dtype="float32", always_2d=True).mean(axis=1), file.samplerate)
-            )
+            return _checked((file.read(file.frames, "float32"), file.samplerate))
     except (OSError, ValueError, soundfile.SoundFileError) as error:
         reason = getattr(error, "error_string", error)
         raise ValueError(f"The audio file {os.fspath(path)!r} cannot be read: {reason}") from error
@@ -114,13 +138,22 @@ def _checked(audio: Any) -> tuple[NDArray[np.float32], int]:
         )
     _check_length(max(samples.shape) / rate)
     full_scale = 1 if samples.dtype.kind == "f" else 2 ** (8 * samples.itemsize - 1)
-    if samples.dtype == np.int64:
-        raise ValueError("samples must be floats, or integers of 8, 16 or 32 bits; got int64.")
-    if samples.ndim == 2:
-        samples = samples.mean(axis=np.argmin(samples.shape)) if samples.size else samples.ravel()
+    if full_scale > 2**31:
+        raise ValueError(
+            f"samples must be floats, or integers of up to 32 bits; got {samples.dtype}."
+        )
     if not np.isfinite(samples).all():
         raise ValueError("samples must be finite.")
-    return (samples / full_scale).astype(np.float32), round(rate)
+    samples = samples.astype(np.float32, copy=False)
+    is_mono = samples.ndim == 1 or not samples.size
+    return (samples.ravel() if is_mono else _mixed(samples)) / np.float32(full_scale), round(rate)
+
+
+def _mixed(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The channels' mean; or the strongest, if the others are dead or cancel it."""
+    channels = samples if len(samples) < samples.shape[1] else samples.T
+    mean, strongest = channels.mean(axis=0), max(channels, key=np.var)
+    return mean if mean.var() > 0.3 * strongest.var() else strongest
 
 
 def _check_length(seconds: float) -> None:

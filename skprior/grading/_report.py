@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 from scipy.stats import pearsonr
 from sklearn.utils import Bunch
 
-from skprior.distributions import TransformedDistribution
 from skprior.grading._scale import GradeScale, one_score
-from skprior.inspection import predict_distribution
+from skprior.inspection import predict_distribution, unwrap
 from skprior.metrics import rejection_ratio
 from skprior.metrics._arrays import as_numbers
 from skprior.metrics._ranking import Ranking, check_ranking, rank
@@ -42,12 +41,11 @@ def grading_report(
     if not isinstance(scale, GradeScale):
         raise TypeError(f"scale must be a GradeScale; got {type(scale).__name__}.")
     check_ranking(uncertainty)
+    estimator, X = unwrap(estimator, X)
     distribution = predict_distribution(estimator, X)
-    medians = one_score(distribution)
-    # Behind a non-linear target transform there is no mean, and ``predict`` gives a middle value.
-    is_transformed = isinstance(distribution, TransformedDistribution)
-    predicted = np.ravel(medians if is_transformed else distribution.mean)
-    y = as_numbers(np.ravel(y), "y", predicted.shape)
+    if (n_rows := one_score(distribution).size) < 2:
+        raise ValueError("A report needs at least 2 rows; got 1.")
+    predicted, y = np.ravel(estimator.predict(X)), as_numbers(np.ravel(y), "y", (n_rows,))
     errors, doubt = np.abs(predicted - y), rank(distribution, distribution.uncertainty, uncertainty)
     return Bunch(
         correlation=float(pearsonr(predicted, y).statistic),

@@ -1,6 +1,6 @@
 """What one response adds to a candidate's features."""
 
-import re
+import os
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,19 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skprior.confidence import Lattice
-from skprior.confidence._labels import parts
 from skprior.grading._audio import FRAME_SECONDS, Floats, Frames
+from skprior.grading._tokens import kind_of, spelling, syllables
 
 # Anything briefer is the closure of a consonant.
 _LEAST_SILENCE = 0.1
-_HESITATION = re.compile(
-    r"%\w+%?|<hes>|[<\[({]?(u+[hm]+|er+m*|eh+|ah+|hm+|mm+)[>\])}]?[.,!?…]*", re.I
-)
-_PARTIAL = re.compile(r"\w+-(\([\w']*\))?|-\w+|\w+_?%partial%")
-_NOISE = re.compile(r"<.*>|\[.*\]|\{.*\}|\+\+.*\+\+|!\w+")
-# An English syllable has one run of vowels, except that a final "e", "es" or "ed" is often silent.
-_VOWELS = re.compile(r"[aeiouyà-æè-ïò-öø-ü]+")
-_SILENT_ENDING = re.compile(r"(?<![^aeiouy]l)(?<=[^aeiouy])(e|(?<![td])ed|(?<![szxcgh])es)$")
+# Recognisers may place a word this far past the end of the audio.
+_OVERRUN = 1.0
 
 
 @dataclass(frozen=True)
@@ -51,14 +45,18 @@ class Response:
     def of(cls, audio: Any, words: Lattice, time_allowed: float) -> Self:
         """``audio`` may be None."""
         frames, best = None if audio is None else Frames.of(audio), words.best_path()
-        is_hesitation, is_partial, is_noise = (
-            np.array([bool(kind.fullmatch(own)) for own in best.words], bool)
-            for kind in (_HESITATION, _PARTIAL, _NOISE)
-        )
-        is_noise |= np.array([not parts(own) for own in best.words], bool)
-        is_word = ~(is_hesitation | is_partial | is_noise)
-        spellings = ["".join(parts(own)) for own in best.words[is_word]]
-        is_spoken = is_hesitation | ~is_noise
+        kinds, durations = np.array(list(map(kind_of, best.words)), object), best.end - best.start
+        # Whisper can stutter out a string of words in no time at all.
+        kinds[1:][(durations[1:] == 0) & (durations[:-1] == 0)] = "noise"
+        is_word, is_spoken = kinds == "word", kinds != "noise"
+        spellings = list(map(spelling, best.words[is_word]))
+        if frames and (best.start[is_spoken] > frames.seconds + _OVERRUN).any():
+            name = f" {os.fspath(audio)!r}" if isinstance(audio, str | os.PathLike) else ""
+            raise ValueError(
+                f"The audio{name} lasts {frames.seconds:g} s, and a word starts at "
+                f"{np.nanmax(best.start):g}. "
+                "Is it cut short, or are the times not seconds from its start?"
+            )
         silences, seconds = _timing(best.start[is_spoken], best.end[is_spoken], frames)
 
         if_verbatim = 1 if best.verbatim else np.nan
@@ -66,13 +64,13 @@ class Response:
             pitch=frames.pitch[~np.isnan(frames.pitch)] if frames else np.empty(0),
             energy=frames.energy if frames else np.empty(0),
             silences=silences,
-            durations=(best.end - best.start)[is_word],
+            durations=durations[is_word],
             confidences=best.confidence[is_word],
             unit_durations=np.array([time for own in best.units[is_word] for _, time in own]),
             n_letters=sum(map(len, spellings)),
-            n_syllables=sum(map(_syllables, spellings)),
-            n_hesitations=if_verbatim * is_hesitation.sum(),
-            n_partial_words=if_verbatim * is_partial.sum(),
+            n_syllables=sum(map(syllables, spellings)),
+            n_hesitations=if_verbatim * np.sum(kinds == "hesitation"),
+            n_partial_words=if_verbatim * np.sum(kinds == "partial"),
             n_repeats=sum(map(str.__eq__, spellings, spellings[1:])),
             seconds=seconds,
             time_allowed=time_allowed,
@@ -90,11 +88,6 @@ def _timing(start: Floats, end: Floats, frames: Frames | None) -> tuple[Floats, 
         return (np.full(1, np.nan), np.nan) if len(start) else (np.empty(0), 0.0)
     spans = _runs(~frames.is_quiet) if frames else np.array([[-np.inf], [np.inf]])
     if has_times:
-        if frames and start.min() > frames.seconds:
-            raise ValueError(
-                f"The first word starts at {start.min():g} s, and the audio lasts "
-                f"{frames.seconds:g} s. Its times must count from the start of this recording."
-            )
         spans = _in_both(spans, _merged(start, end))
     if not spans.size:
         return np.empty(0), 0.0
@@ -121,10 +114,3 @@ def _in_both(first: Floats, second: Floats) -> Floats:
     starts, ends = np.sort(np.hstack([first, second]))
     overlaps = starts[1:] < ends[:-1]
     return np.array([starts[1:][overlaps], ends[:-1][overlaps]])
-
-
-def _syllables(spelling: str) -> float:
-    """By English spelling. NaN for another script."""
-    if max(spelling) > "\u024f":
-        return np.nan
-    return max(1, len(_VOWELS.findall(_SILENT_ENDING.sub("", spelling))))

@@ -1,7 +1,7 @@
 """The transformer from recordings and recognised words to a grader's features."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
@@ -27,7 +27,7 @@ _COLUMNS = ("audio", "words", "time_allowed")
 class SpeechFeatures(TransformerMixin, BaseEstimator):
     """The 33 features of thesis table 6.3, and six statistics of the words' confidences.
 
-    X is a data frame, or a dict of columns, with a row for each candidate:
+    X is a data frame, with a row for each candidate:
 
     - ``audio``: a path, or ``(samples, rate)``, of up to an hour. It may be missing.
     - ``words``: a `~skprior.confidence.Lattice`, timed from the start of that audio.
@@ -60,13 +60,15 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
     verbose: int = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check that X has the columns."""
-        _rows(X)
+        """Check X's columns, and note whether ``time_allowed`` must be among them."""
+        self._needed = list(_columns(X, _COLUMNS[:2]))
         return self
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """The features of each row of X, of shape (n_rows, 39)."""
-        rows = _rows(X)
+        columns = _columns(X, getattr(self, "_needed", _COLUMNS[:2]))
+        absent = [None] * len(columns["words"])
+        rows = list(zip(*(columns.get(name, absent) for name in _COLUMNS), strict=True))
         pool = Parallel(self.n_jobs, prefer="threads", return_as="generator")
         done = pool(delayed(_features)(number, *row) for number, row in enumerate(rows))
         return np.array(list(tqdm(done, total=len(rows), unit="row", disable=not self.verbose)))
@@ -81,17 +83,18 @@ class SpeechFeatures(TransformerMixin, BaseEstimator):
         return tags
 
 
-def _rows(X: Any) -> list[tuple]:
+def _columns(X: Any, needed: Sequence[str]) -> dict[str, list]:
+    """Those that are used, from a frame or a dict."""
     if nw.dependencies.is_into_dataframe(X):
         frame = nw.from_native(X, eager_only=True)
         X = {name: frame[name].to_list() if name in _COLUMNS else () for name in frame.columns}
-    if not isinstance(X, Mapping) or not {"audio", "words"} <= X.keys():
+    if not isinstance(X, Mapping) or not {*needed} <= X.keys():
         got = f"columns {list(X)}" if isinstance(X, Mapping) else type(X).__name__
-        raise ValueError(f"X must be a frame with the columns 'audio' and 'words'; got {got}.")
-    columns = [list(X.get(name, [None] * len(X["words"]))) for name in _COLUMNS]
-    if len(lengths := {*map(len, columns)}) > 1 or 0 in lengths:
+        raise ValueError(f"X must be a frame with the columns {list(needed)}; got {got}.")
+    columns = {name: list(X[name]) for name in _COLUMNS if name in X}
+    if len(lengths := {*map(len, columns.values())}) > 1 or 0 in lengths:
         raise ValueError(f"X's columns must have one length, of at least 1; got {sorted(lengths)}.")
-    return list(zip(*columns, strict=True))
+    return columns
 
 
 def _features(row: int, audio: Any, words: Any, time_allowed: Any) -> list[float]:

@@ -1,7 +1,8 @@
 """A backbone, an output layer and a head."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from skprior.nn._layers import Linear
 from skprior.nn._stem import BaseStem
 from skprior.nn._tiles import in_blocks, rows_per_block, tiled
 from skprior.nn.heads import Head, RegressionHead, Widening
+
+Part = TypeVar("Part")
 
 _MOST_STEM_CELLS = 2**21
 
@@ -179,3 +182,13 @@ class Network(nn.Module):
 def _load(learned: Sequence[Tensor], arrays: Sequence[NDArray]) -> None:
     for values, array in zip(learned, arrays, strict=True):
         values.data = torch.tensor(array).view_as(values)
+
+
+@torch.inference_mode(False)
+def rebuilt(
+    build: Callable[[torch.Generator], tuple[Network, Part]], arrays: Sequence[NDArray]
+) -> tuple[Network, Part]:
+    """A trained network from its `Network.all_arrays`, with whatever else ``build`` gives."""
+    network, part = build(torch.Generator())  # its draws are overwritten
+    network.load_all_arrays(arrays)
+    return network.eval(), part

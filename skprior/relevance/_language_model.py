@@ -1,7 +1,7 @@
 """A recurrent network that predicts each word from those before it, and from the prompt."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from skprior.nn import MLP, MLPShape, Network
 from skprior.nn._layers import Dropout
+from skprior.nn._network import rebuilt
 from skprior.nn._recurrent import embedding, seeded
 from skprior.nn._stem import BaseStem
 from skprior.nn.heads import CategoricalHead
@@ -82,10 +83,7 @@ class LanguageModel:
 
     @cached_property
     def _built(self) -> tuple[Network, Context]:
-        with torch.inference_mode(False):
-            network, context = build(self.frequencies, self.topics, torch.Generator())
-            network.load_all_arrays(self.arrays)
-        return network.eval(), context
+        return rebuilt(partial(build, self.frequencies, self.topics), self.arrays)
 
     def _log_proba(self, features: Tensor) -> Tensor:
         network = self._built[0]

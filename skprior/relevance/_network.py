@@ -14,6 +14,7 @@ from torch import Tensor
 
 from skprior.nn import MLP, MLPShape, Network
 from skprior.nn._figures import FigureScale
+from skprior.nn._network import rebuilt
 from skprior.nn._stem import BaseStem
 from skprior.nn.heads import CategoricalHead
 from skprior.preprocessing._ragged import Ragged
@@ -81,10 +82,7 @@ class TrainedNetwork:
 
     @cached_property
     def _built(self) -> tuple[Network, Readers]:
-        with torch.inference_mode(False):
-            network, stem = self.design.build(torch.Generator())
-            network.load_all_arrays(self.arrays)
-        return network.eval(), stem
+        return rebuilt(self.design.build, self.arrays)
 
     @torch.inference_mode()
     def read(self, batch: Batch) -> list[Reading]:

@@ -74,13 +74,23 @@ def test_words_on_nodes_end_at_their_times_and_the_headers_scales_apply(saved):
 @pytest.mark.parametrize(("base", "score"), [(10, -2), (1.5, -2 / math.log10(1.5)), (0, 0.01)])
 def test_words_on_arcs_in_any_log_base(saved, base, score):
     one = 0 if base else 1
-    text = f"""base={base} NODES=2 LINKS=2\nI=0\nI=1
+    text = f"""base={base} wdpenalty=0 NODES=2 LINKS=2\nI=0\nI=1
     J=0 START=0 END=1 WORD=a language={score}\nJ=1 S=0 E=1 W=b l={one}"""
     assert_allclose(read_slf(saved(text)).posteriors(), np.array([0.01, 1]) / 1.01)
 
 
-def test_pocketsphinxs_times_are_starts_and_its_posteriors_are_kept(saved):
-    lattice = read_slf(saved(SPHINX))
+def test_srilms_scores_and_a_lone_paths_posterior(saved):
+    arcs = "J=0 S=0 E=1 W='new york' n=-1 x1=-1\nJ=1 S=0 E=1 W=-pau- n=-2 x1=0"
+    lattice = read_slf(saved(f"# from sphinx_an4\nx1scale=3 N=2 L=2\nI=0\nI=1\n{arcs}"))
+    assert (*lattice.words, *lattice.weights()) == ("new york", "", -4, -2)
+    assert read_slf(saved("N=2 L=1\nI=0\nI=1\nJ=0 S=0 E=1 W=a p=0.3")).confidence == 0.3
+
+
+@pytest.mark.parametrize(
+    "text", [SPHINX, SPHINX.split("\n", 1)[1], SPHINX.replace(" p=", " l=0 p=")], ids=str.__len__
+)
+def test_pocketsphinxs_times_are_starts_and_its_posteriors_are_kept(saved, text):
+    lattice = read_slf(saved(text))
     best = lattice.best_path()
     assert (best.text, *best.start, *best.end) == ("cat sat", 0.3, 0.9, 0.9, 0.9)
     assert_allclose(lattice.posteriors()[:4], [0.8, 0.2, 0.8, 0.2])
@@ -120,7 +130,10 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, resave, name):
         (ON_NODES.replace("a=-6", "a=nan"), "line 10: a= must be a number"),
         (ON_NODES.replace("L=5", "L=900000000"), "line 3: .*at most 2,000,000 arcs"),
         (ON_NODES * 2, "line 14: .*one lattice"),
-        ("base=1\n" + ON_NODES, "line 1: base must be"),
+        ("base=1\n" + ON_NODES, "line 1: base= cannot be 1"),
+        (SPHINX.replace("p=0.8\n", "p=1.2\n"), "line 11: p= must be a probability"),
+        (SPHINX.replace(" p=0.8\n", "\n"), "line 11: p= must be a probability"),
+        (ON_NODES.replace("t=0.9", "t=0.1"), "line 11: end must not be before start"),
         ("", "line 1: It is not a whole SLF file"),
         (ON_NODES.encode("utf-16"), "line 1: .*not UTF-8"),
     ],
@@ -157,7 +170,8 @@ def test_a_ctm_file_keeps_every_line_in_order_and_is_written_back(saved, tmp_pat
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("009 1 0.5", "A line must be"),
+        ("009 1 0.5\n", "A line must be"),
+        ("009 1 0.5", "It is cut short"),
         ("009 1 0,5 0.2 a", "start must be a number"),
         ("009 1 0.5 -0.2 a", "duration must not be negative"),
         ("009 1 0.5 0.2 a -3.1", "confidence must be a probability"),

@@ -85,6 +85,11 @@ def test_one_word_with_several_timings_wins_its_slot():
     assert_allclose(best.confidence, [0.6, 1])
 
 
+def test_a_1_best_list_is_its_own_confusion_network():
+    words = Lattice.from_words(["a", "b"], confidence=[0.2, 0.3])
+    assert_array_equal(words.to_confusion_network().confidence, [0.2, 0.3])
+
+
 def test_a_long_lattice_needs_no_recursion():
     lattice = Lattice.from_slots([{"a": 0.7, "b": 0.3}] * 5000)
     assert_allclose(lattice.prune(0.1).to_confusion_network().best_path().confidence, [0.7] * 5000)
@@ -130,7 +135,8 @@ def test_what_is_no_lattice_is_refused(make, message):
     ("heard", "said", "labels"),
     [
         ("this are to the fimbles", "And these are the Fimbles!", [0, 1, 0, 1, 1]),
-        ("It's, WELL-known -", "its well known", [1, 1, 0]),
+        ("It's, WELL-known -", "its well known", [1, 1, 1]),
+        ("<s> the(2) 猫猫 a", "the 猫猫,b", [1, 1, 1, 0]),
         ("well-made café", "well known cafe\u0301", [0, 1]),
         ("the the cat", "the cat", [1, 0, 1]),
         ("a b", "", [0, 0]),

@@ -42,7 +42,6 @@ def test_it_is_calibrated_and_its_score_is_normalised_cross_entropy(model):
     proba = chances(model, TEST[0])
     assert proba.mean() == pytest.approx(LABELS.mean(), abs=0.04)
     assert fitted(model).score(*TEST) == pytest.approx(normalized_cross_entropy(LABELS, proba))
-    assert_array_equal(fitted(model).predict(TEST[0]), proba > 0.5)
 
 
 def test_calibration_keeps_the_recognisers_order():
@@ -78,17 +77,25 @@ def test_annotating_changes_only_the_confidences_of_the_best_paths(model):
     assert_array_equal(new, chances(model, given))
     assert_array_equal(annotated["a"].posteriors(), given["a"].posteriors())
     assert (annotated["b"].confidence != given["b"].confidence).sum() == 6
+    with pytest.raises(ValueError, match="corrected twice"):
+        fitted(model).annotate(annotated)
 
 
 @every_model
 def test_a_word_with_no_confidence_or_a_wild_length_is_met_with_doubt(model):
-    usual = TEST[0][0].best_path()
+    usual = TEST[0][0]
     odd = [replace(usual, confidence=np.nan)]
     odd += [replace(usual, end=usual.end + 1e4)] * (model != "calibration")
     u, ordinary = (fitted(model).predict_uncertainty(own) for own in (odd, TEST[0]))
     assert_allclose(chances(model, odd), 0.5)
     assert_allclose(ordinary.total, ordinary.data + ordinary.knowledge)
     assert u.knowledge.min() > 0.6 > 0.05 > ordinary.knowledge.mean() > 0
+
+
+def test_a_lattice_model_cannot_judge_a_1_best_list_nor_any_model_after_a_few_words():
+    assert_array_equal(chances("lattice", [TEST[0][0].best_path()]), 0.5)
+    few = quick(max_epochs=20).fit(FEW[0][:3], FEW[1][:3])
+    assert few.predict_distribution(TEST[0]).confidence.max() < 0.6
 
 
 def test_auto_picks_by_the_input():
@@ -159,6 +166,8 @@ def test_a_clone_learns_the_same_from_names_or_with_weightless_utterances():
     by_name = dict(zip("abcdefghijklmno", FEW[0], strict=True))
     shuffled = pd.Series(FEW[1], list(by_name))[::-1]
     assert_array_equal(clone(model).fit(by_name, shuffled).predict_proba(by_name), expected)
+    weights = pd.Series(np.arange(15), list(by_name))
+    assert model.score(by_name, shuffled, weights[::-1]) == model.score(*FEW, np.arange(15))
     more = [TEST[0][0], EMPTY, *FEW[0]], ["a", "b", *FEW[1]], [0] + [1] * 16
     assert_array_equal(clone(model).fit(*more).predict_proba(FEW[0]), expected)
     assert torch.equal(state, torch.get_rng_state())
@@ -191,4 +200,4 @@ def test_bad_input_is_refused_with_its_cause(parameters, arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         model.fit(*arguments)
     with pytest.raises(NotFittedError):
-        model.predict(FEW[0])
+        model.predict_proba(FEW[0])

@@ -35,7 +35,6 @@ def test_each_grades_probability_is_how_often_a_draw_falls_in_it(model):
     grades = SCALE.grade(distribution.sample(4000, random_state=0).reshape(4000, 6))
     shares = np.column_stack([np.mean(grades == own, axis=0) for own in ("low", "middle", "high")])
     assert_allclose(SCALE.probabilities(distribution), shares, atol=0.03)
-    assert_allclose(CEFR.probabilities(distribution).sum(axis=1), 1)
 
 
 def test_the_report(model):

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from skprior import NIWPriorNetworkRegressor, predict_distribution
 from skprior.confidence import Lattice
 from skprior.grading import SpeechFeatures, _audio
-from skprior.grading._response import _syllables
+from skprior.grading._tokens import kind_of, syllables
 from tests.support import quick
 
 # The library for pitch compiles itself when it is first used, which one process should pay for.
@@ -90,6 +90,40 @@ def test_pitch_is_found_from_deep_voices_to_childrens(pitch):
     assert found.f0_range < 0.05
 
 
+def test_neither_a_bang_nor_a_long_wait_changes_what_is_quiet():
+    rng, faint = np.random.default_rng(0), speech() / 5
+    expected = features((faint, RATE), WORDS).filter(regex="f0|silence|frequency")
+    for after in (rng.normal(0, 0.9, RATE // 5), rng.normal(0, 2e-4, 200 * RATE)):
+        assert_allclose(
+            features((np.append(faint, after), RATE), WORDS)[expected.index], expected, rtol=0.03
+        )
+
+
+def test_a_brief_leap_of_an_octave_is_dropped_and_a_glide_is_kept():
+    leap = np.concatenate([voice(200, 0.5), voice(400, 0.1), voice(200, 0.5)])
+    glide = np.sin(2 * np.pi * np.cumsum(np.linspace(100, 300, RATE)) / RATE)
+    assert features((leap, RATE)).f0_range < 0.1
+    assert features((glide, RATE)).f0_range == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("kind", "tokens"),
+    [
+        ("word", "err -5 %5 <unk> well-known I'm. the(2)"),
+        ("hesitation", "uh(2) (%HESITATION) ++UM++ <hes> Hmm,"),
+        ("partial", "(ca-) ca-, th[e]- wi-(th)"),
+        ("noise", "SIL sp (noise) ♪ [applause] </s> -"),
+    ],
+)
+def test_kinds_of_token(kind, tokens):
+    assert {own: kind_of(own) for own in tokens.split()} == dict.fromkeys(tokens.split(), kind)
+
+
+def test_words_that_take_no_time_do_not_quicken_the_speech():
+    words = Lattice.from_words(["a"] * 9, start=[0, *[1] * 8], end=1)
+    assert features(None, words).word_frequency == 2
+
+
 def test_noise_has_no_pitch():
     found = features((np.random.default_rng(0).normal(0, 0.1, RATE), RATE))
     assert np.isnan(found.f0_mean)
@@ -111,11 +145,19 @@ def test_any_rate_format_and_layout_gives_the_same(rate, suffix, tmp_path):
     stereo, path = np.outer(speech(rate), [1.5, 0.5]), tmp_path / f"réponse.{suffix}"
     soundfile.write(path, stereo, rate)
     expected = features((speech(), RATE), WORDS)
-    for audio in (path, str(path), (stereo.T, rate), ((stereo * 2**15).astype(np.int16), rate)):
+    for audio in (
+        path,
+        str(path),
+        (stereo.T, rate),
+        (np.outer(speech(rate), [1, -1]), rate),
+        ((stereo * 2**15).astype(np.int16), rate),
+    ):
         assert_allclose(features(audio, WORDS), expected, rtol=0.04)
 
 
-@pytest.mark.parametrize("samples", [np.zeros(RATE), np.zeros(0), np.full(RATE, 0.2), np.ones(3)])
+@pytest.mark.parametrize(
+    "samples", [np.zeros(RATE), np.zeros(0), np.full(RATE, 0.2), np.ones(3), voice(120, 1, 0.002)]
+)
 def test_silence_with_no_words_gives_zeros_and_gaps(samples):
     found = features((samples, RATE), time_allowed=5)
     assert (found.word_count, found.time_used_fraction, found.long_silence_count) == (0, 0, 0)
@@ -148,8 +190,9 @@ def test_a_candidates_responses_are_pooled():
 
 def test_syllables_by_spelling():
     counts = {"the": 1, "make": 1, "table": 2, "wanted": 2, "jumped": 1, "boxes": 2, "banana": 3}
-    assert {word: _syllables(word) for word in counts} == counts
-    assert np.isnan(_syllables("мир"))
+    counts |= {"called": 1, "going": 2, "sing": 1, "1984": 4}
+    assert {word: syllables(word) for word in counts} == counts
+    assert np.isnan(syllables("мир"))
 
 
 def test_it_leads_a_pipeline_in_threads_and_is_stored(capsys):
@@ -182,7 +225,7 @@ def test_an_unreadable_file_is_named(tmp_path):
         ({"audio": (np.zeros(100), 16)}, "sample rate"),
         ({"audio": (np.full(100, np.nan), RATE)}, "finite"),
         ({"audio": (np.zeros(3 * RATE), RATE)}, "2 s at most; got 3"),
-        ({"audio": (np.zeros(100), RATE), "words": WORDS}, "times must count from the start"),
+        ({"audio": (np.zeros(100), RATE), "words": WORDS}, "Is it cut short"),
         ({"words": "the cat"}, "must be a Lattice"),
         ({"audio": "a.wav", "words": [WORDS, WORDS]}, "audio must be a list of 2"),
         ({"time_allowed": -1}, "time_allowed must be above 0"),
@@ -195,8 +238,11 @@ def test_a_bad_cell_is_refused_with_its_row(arguments, message, monkeypatch):
 
 
 def test_the_columns_and_the_extra_are_named(monkeypatch):
-    with pytest.raises(ValueError, match=r"'audio' and 'words'; got columns \['path'\]"):
+    with pytest.raises(ValueError, match=r"'audio', 'words'\]; got columns \['path'\]"):
         SpeechFeatures().fit(pd.DataFrame({"path": ["a.wav"]}))
+    X = {"audio": [None], "words": [WORDS]}
+    with pytest.raises(ValueError, match="'time_allowed'"):
+        SpeechFeatures().fit(X | {"time_allowed": [9]}).transform(X)
     monkeypatch.setitem(sys.modules, "soundfile", None)
     with pytest.raises(ImportError, match=r"skprior\[speech\]"):
         features("a.wav")
