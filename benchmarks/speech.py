@@ -104,6 +104,14 @@ def grading(tables: Tables, recogniser: str) -> Figures:
         model.set_params(random_state=0).fit(X, train.fluency)
         report = partial(grading_report, model, X_test, test.fluency, SCALE)
         figures[name] = {key: value for key, value in report().items() if key != "rejection_ratio"}
+        is_sure = (doubt := model.predict_uncertainty(X_test).total) <= np.quantile(doubt, 0.95)
+        is_in_range = (test.fluency >= train.fluency.min()).to_numpy()
+        for title, kept in [
+            ("the surest 95%", is_sure),
+            ("scores that training reached", is_in_range),
+        ]:
+            part = grading_report(model, X_test[kept], test.fluency[kept], SCALE)
+            figures[name][f"correlation on {title}"] = part.correlation
         for title, ranking in list(_RANKINGS.items())[: 2 if name == "one network" else None]:
             figures[name][f"rejection ratio: {title}"] = report(uncertainty=ranking).rejection_ratio
     return figures

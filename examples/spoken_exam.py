@@ -51,7 +51,7 @@ def grade(folder: Path) -> pd.DataFrame:
     table[SCALE.grades] = SCALE.probabilities(scores)
     reasons = {
         # A recogniser may imagine words in a recording that has no voice.
-        "silent": (new.word_count == 0) | new.f0_mean.isna(),
+        "silent": (new.word_count < 2) | new.f0_mean.isna(),
         "off topic": relevance.predict(pairs[~is_marked]) == 0,
         "uncertain": grader.defer(new) | is_vague,
     }
