@@ -134,3 +134,10 @@ def test_an_identifier_needs_the_name_and_the_values_of_one():
     X = checked(pd.DataFrame(dict(zip(columns, values, strict=True))))
     kinds = TableReader.fit(X, list(columns), finds_identifiers=True).kinds
     assert_array_equal(np.equal(kinds, "category"), expected)
+
+
+@pytest.mark.parametrize("unit", [2e302, -1.7e308])
+def test_a_column_that_is_mostly_huge_scales_as_any_other(unit):
+    X = np.array([[1.0, 1], [1, 1], [0, 1], [1, 1], [1, 1], [1, 1]])
+    expected = np.sign(unit) * fit_scaler(X).transform(X)
+    assert_allclose(fit_scaler(unit * X).transform(unit * X), expected, atol=1e-9)

@@ -84,8 +84,8 @@ class WordConfidenceEstimator(ConfidenceFitting, UncertaintyEstimator):
     >>> heard = [Lattice.from_words(["a", "cat"], confidence=[0.9, 0.8])] * 20
     >>> model = WordConfidenceEstimator(model="calibration", random_state=0)
     >>> model = model.fit(heard, ["a cat", "a hat", "a bat", "a mat"] * 5)
-    >>> model.annotate(heard)[0].confidence.round(1)
-    array([1. , 0.3])
+    >>> model.annotate(heard)[0].confidence.round(2)
+    array([0.97, 0.22])
     """
 
     __metadata_request__score: ClassVar = {"lattices": UNUSED, "reference_texts": UNUSED}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _FIRST_DEPARTURE = 2.0
 _ABSURD = 1e6
 # Sums of values up to this cannot overflow. Some files mark a gap with the largest float.
 _HUGE = 1e300
+_SHRINK = 2.0**40
 _MOST_DRIFT = 10.0
 
 
@@ -73,7 +75,7 @@ class FeatureScaler:
         columns = zip(table.sampled_number_columns(), extremes.values.T, strict=True)
         centre, spread = np.reshape([_centre_and_spread(*column) for column in columns], (-1, 2)).T
         constant = np.flatnonzero(spread == 0)
-        spread[constant] = _ABSURD * np.abs(centre[constant]).clip(1)
+        spread[constant] = _ABSURD * np.abs(centre[constant]).clip(1, _HUGE)
         limit, precision = np.full(len(centre), FEATURE_LIMIT), _precision(table.numbers.dtype)
         unheld = cls(centre.copy(), spread.copy(), constant, -limit, limit, precision)
         return unheld._held(held_in_range, extremes.values)
@@ -154,6 +156,9 @@ def _precision(dtype: np.dtype) -> float:
 
 
 def _centre_and_spread(sample: NDArray[np.float64], extremes: NDArray) -> tuple[float, float]:
+    if np.mean(np.abs(sample) > _HUGE) >= 0.5:  # clipping would put the usual rows far out
+        centre, spread = _centre_and_spread(sample / _SHRINK, extremes / _SHRINK)
+        return _SHRINK * centre, min(_SHRINK * float(spread), sys.float_info.max)
     sample, extremes = (values.clip(-_HUGE, _HUGE) for values in (sample, extremes))
     # The extremes stand in for rare values that the sample missed.
     if not len(values := sample[~np.isnan(sample)]):

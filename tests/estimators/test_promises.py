@@ -107,10 +107,13 @@ class TestUnfamiliarInputIsNeverMetWithConfidence:
 class TestAnswersAreCalibrated:
     @every_classifier
     def test_confidence_matches_accuracy(self, cls):
-        fit = fitted_with_defaults(cls)
-        is_right = fit.model.predict(fit.X_test) == fit.y_test
-        confidence = fit.model.predict_distribution(fit.X_test).confidence
-        observed, stated = calibration_curve(is_right, confidence, n_bins=4, strategy="quantile")
+        # Enough rows that a bin's sampling error is small beside the tolerance.
+        X, y = make_problem(cls, 30_000, seed=1)
+        predicted = fitted_with_defaults(cls).model.predict_distribution(X)
+        is_right = predicted.proba.argmax(axis=1) == y
+        observed, stated = calibration_curve(
+            is_right, predicted.confidence, n_bins=4, strategy="quantile"
+        )
         assert_allclose(stated, observed, atol=0.05)
 
     @every(CLASSIFIERS, slow=STUDENTS)
