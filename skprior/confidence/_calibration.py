@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import logit
 from sklearn.isotonic import isotonic_regression
 
-from skprior.confidence._graph import Floats
 from skprior.distributions import CategoricalEnsemble
+from skprior.metrics._arrays import Floats
 from skprior.preprocessing._ragged import Positions
 
 _SURE = 1e-4

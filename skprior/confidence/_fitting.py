@@ -10,22 +10,22 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import UNUSED
 from skorch import History
 
-from skprior._checks import check_choice, check_count, check_flag
+from skprior._checks import check_choice, check_flag
 from skprior.confidence._arcs import Arcs
 from skprior.confidence._calibration import MonotoneMaps
-from skprior.confidence._lexicon import Lexicon
+from skprior.confidence._lexicon import Lexicon, counted_terms
 from skprior.confidence._network import Design, TrainedNetwork
 from skprior.confidence._pieces import Part, Pieces
 from skprior.confidence._utterances import Utterances
 from skprior.confidence._watch import Watch
 from skprior.estimators._budget import Recipe
 from skprior.estimators._parameters import Auto
-from skprior.estimators._training_parameters import TrainingParameters, layer_sizes
+from skprior.estimators._training_parameters import MemberParameters, layer_sizes
 from skprior.nn._figures import FigureScale
 from skprior.nn.losses import CrossEntropy
 from skprior.persistence import Storable
 from skprior.preprocessing._keys import keys_of
-from skprior.training import Objective, Rows, train
+from skprior.training import Objective, Rows, torch_generator, train
 
 _RECIPE = Recipe((32,), 0, n_steps=150, batch_size=80, learning_rate=0.01, most_epochs=20)
 _N_FOLDS = 10
@@ -34,7 +34,7 @@ _LEAST_USES = 20
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ConfidenceFitting(TrainingParameters, Storable):
+class ConfidenceFitting(MemberParameters, Storable):
     """Lattices, arcs, pieces, network."""
 
     model: Literal["auto", "calibration", "rnn", "lattice"] = "auto"
@@ -97,7 +97,7 @@ class ConfidenceFitting(TrainingParameters, Storable):
             rng, self.history_ = np.random.default_rng(self._draw_seed()), History()
             if self.model_ == "calibration":
                 given = np.concatenate([own.confidence[own.best_arcs()] for own in data.lattices])
-                self._maps = MonotoneMaps.fit(given, data.by_word(), int(self.n_members), rng)
+                self._maps = MonotoneMaps.fit(given, data.by_word(), self._network_count(), rng)
             else:
                 self._learn(data, rng)
         return self
@@ -106,7 +106,7 @@ class ConfidenceFitting(TrainingParameters, Storable):
         if not data.groups.any():
             raise ValueError("A network needs words from at least 2 utterances, and 2 groups.")
         arcs = [Arcs.of(own, self.model_ == "lattice") for own in data.lattices]
-        taught = list(zip(arcs, data.references, data.labels, strict=True))
+        taught = list(map(counted_terms, arcs, data.references, data.labels))
         # No word's figures come from a lexicon that knows its own label.
         folds = (rng.permutation(data.groups.max() + 1) % _N_FOLDS)[data.groups]
         lexicons = {
@@ -121,14 +121,14 @@ class ConfidenceFitting(TrainingParameters, Storable):
         rows = rows._replace(runs=pieces.piece_of[pieces.best])
         words, word_of = np.unique(pieces.words, return_inverse=True)
         design = Design(
-            int(self.n_members),
+            self._network_count(),
             layer_sizes(self.hidden_layer_sizes, _RECIPE),
             FigureScale.fit(pieces.figures, usual=pieces.best),
             words[np.bincount(word_of, np.exp(pieces.log_posteriors)) >= _LEAST_USES],
             bool(self.graphemes),
             float(np.average(labels, weights=weights)),
         )
-        generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
+        generator = torch_generator(rng)
         network, stem = design.build(generator, float(self.dropout))
         stem.pieces = pieces
         objective = Objective(network.head, CrossEntropy(classifies_outliers=False), 0, False)
@@ -141,13 +141,9 @@ class ConfidenceFitting(TrainingParameters, Storable):
         super()._check_parameters()
         check_choice("model", self.model, ["auto", "calibration", "rnn", "lattice"])
         check_flag("graphemes", self.graphemes)
-        check_count("n_members", self.n_members)
         layer_sizes(self.hidden_layer_sizes, _RECIPE)
         if self.graphemes and self.model == "calibration":
             raise ValueError("graphemes=True needs a network, and model is 'calibration'.")
-
-    def _network_count(self) -> int:
-        return int(self.n_members)
 
 
 def part_of(arcs: Arcs, lexicon: Lexicon) -> Part:

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from skprior.metrics._arrays import Floats
 from skprior.preprocessing._ragged import Positions
-
-Floats = NDArray[np.float64]
 
 
 class ShapeError(ValueError):

@@ -1,6 +1,6 @@
 """What the training utterances say about each word."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,8 +23,8 @@ class Counts:
     counts: NDArray[np.int64]
 
     @classmethod
-    def of(cls, keys: Iterable[Keys]) -> Self:
-        distinct, counts = np.unique(np.concatenate([keys_of([]), *keys]), return_counts=True)
+    def of(cls, keys: Sequence[Keys]) -> Self:
+        distinct, counts = np.unique(np.concatenate(keys), return_counts=True)
         return cls(distinct, np.append(counts, 0))
 
     def __getitem__(self, keys: Keys) -> NDArray[np.int64]:
@@ -41,13 +41,9 @@ class Lexicon:
     said_pairs: Counts
 
     @classmethod
-    def fit(cls, utterances: Sequence[tuple[Arcs, str, NDArray[np.bool_]]]) -> Self:
-        """From each one's arcs, reference and labels."""
-        heard = [keys_of(arcs.spellings[own] for own in arcs.best) for arcs, *_ in utterances]
-        right = (words[labels] for words, (*_, labels) in zip(heard, utterances, strict=True))
-        said = [keys_of([_EDGE, *tokens(text.split()), _EDGE]) for _, text, _ in utterances]
-        pairs = (paired(words[:-1], words[1:]) for words in said)
-        return cls(*map(Counts.of, (heard, right, said, pairs)))
+    def fit(cls, utterances: Sequence[Sequence[Keys]]) -> Self:
+        """From each one's `counted_terms`."""
+        return cls(*map(Counts.of, zip(*utterances, strict=True)))
 
     def figures(self, arcs: Arcs, words: Keys) -> NDArray[np.float32]:
         """For each arc, whose spellings have these keys."""
@@ -68,3 +64,10 @@ class Lexicon:
             + means_nearby(pairs[1:2], np.arange(len(arcs.best)))
         )
         return np.column_stack([*own, by_arc(on_path, arcs.best, len(words))]).astype(np.float32)
+
+
+def counted_terms(arcs: Arcs, reference: str, labels: NDArray[np.bool_]) -> list[Keys]:
+    """What one utterance adds to each of a `Lexicon`'s counts."""
+    heard = keys_of(arcs.spellings[own] for own in arcs.best)
+    said = keys_of([_EDGE, *tokens(reference.split()), _EDGE])
+    return [heard, heard[labels], said, paired(said[:-1], said[1:])]

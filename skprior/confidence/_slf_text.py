@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from skprior.confidence._files import FilePath, fault, number, read_text
-from skprior.confidence._graph import Floats
+from skprior.metrics._arrays import Floats
 
 MOST_ARCS = 2_000_000
 # The last choice catches whatever is not a field.

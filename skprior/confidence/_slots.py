@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from skprior.confidence._graph import Floats, Graph
+from skprior.confidence._graph import Graph
+from skprior.metrics._arrays import Floats
 from skprior.preprocessing._ragged import Positions
 
 

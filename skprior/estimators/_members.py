@@ -7,6 +7,7 @@ import numpy as np
 from skprior._checks import check_count, check_flag, check_number
 from skprior.estimators._incremental import IncrementalNetwork
 from skprior.estimators._tasks import NetworkClassifier, NetworkRegressor
+from skprior.estimators._training_parameters import MemberParameters
 from skprior.nn.heads import CategoricalHead, GaussianMixtureHead
 from skprior.nn.losses import CrossEntropy, MixtureLikelihood
 from skprior.training import Rows, Split
@@ -40,19 +41,14 @@ class MixtureMembers(NetworkRegressor):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SeparateNetworks(IncrementalNetwork):
+class SeparateNetworks(MemberParameters, IncrementalNetwork):
     """The members have their own weights, and train as one batched module."""
 
-    n_members: int = 8
     bootstrap: bool = False
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_count("n_members", self.n_members)
         check_flag("bootstrap", self.bootstrap)
-
-    def _network_count(self) -> int:
-        return int(self.n_members)
 
     def _resampled(self, split: Split, rng: np.random.Generator) -> Split:
         return split.bootstrapped(rng) if self.bootstrap else split

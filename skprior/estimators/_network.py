@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from skorch import History
 from torch import Tensor
@@ -14,7 +13,15 @@ from skprior.estimators._network_parameters import NetworkParameters
 from skprior.nn import Network
 from skprior.nn._tiles import in_blocks
 from skprior.preprocessing import RowFeatures, Table
-from skprior.training import Objective, Rows, Schedule, Split, borrowed_randomness, train
+from skprior.training import (
+    Objective,
+    Rows,
+    Schedule,
+    Split,
+    borrowed_randomness,
+    torch_generator,
+    train,
+)
 
 # A distribution is small beside a network's activations, so it can take more rows at a time.
 _NETWORK_BLOCKS_PER_DISTRIBUTION = 4
@@ -37,7 +44,7 @@ class NetworkEstimator(NetworkParameters, TableEstimator):
         rng: np.random.Generator,
     ) -> None:
         """Replace the network by one that goes on from it, or starts afresh with no history."""
-        generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
+        generator = torch_generator(rng)
         earlier = self._network if self.history_ else None
         with borrowed_randomness(generator, schedule.device, if_needed=self._has_users_model()):
             stem = (

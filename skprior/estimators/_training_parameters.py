@@ -97,6 +97,20 @@ class TrainingParameters(IterativeParameters):
         return self.validation_fraction
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class MemberParameters(TrainingParameters):
+    """For an ensemble whose members each have their own weights."""
+
+    n_members: int = 8
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_count("n_members", self.n_members)
+
+    def _network_count(self) -> int:
+        return int(self.n_members)
+
+
 def layer_sizes(hidden_layer_sizes: Any, recipe: Recipe) -> tuple[int, ...]:
     """The parameter of that name, checked."""
     sizes = recipe.hidden_layer_sizes if is_auto(hidden_layer_sizes) else hidden_layer_sizes

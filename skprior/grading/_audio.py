@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import binary_erosion
 from scipy.signal import resample_poly
 
+from skprior.metrics._arrays import Floats
 from skprior.nn._tiles import in_blocks
-
-Floats = NDArray[np.float64]
 
 FRAME_SECONDS = 0.01
 MOST_SECONDS = 3600
@@ -94,14 +93,16 @@ def _without_octave_errors(pitch: Floats) -> Floats:
 
 def _pitch(windows: NDArray) -> Floats:
     """By YIN, which gives some pitch even for noise."""
-    options: dict[str, Any] = {
-        "sr": _RATE,
-        "frame_length": _WINDOW,
-        "hop_length": _WINDOW,
-        "center": False,
-    }
-    options |= {"trough_threshold": _APERIODICITY}
-    pitch = _libraries()[0].yin(windows.ravel(), fmin=_LOWEST_PITCH, fmax=_HIGHEST_PITCH, **options)
+    pitch = _libraries()[0].yin(
+        windows.ravel(),
+        fmin=_LOWEST_PITCH,
+        fmax=_HIGHEST_PITCH,
+        sr=_RATE,
+        frame_length=_WINDOW,
+        hop_length=_WINDOW,
+        center=False,
+        trough_threshold=_APERIODICITY,
+    )
     now = np.arange(_WINDOW // 2)
     later = np.take_along_axis(windows, now + np.rint(_RATE / pitch).astype(np.intp)[:, None], 1)
     covariance = np.vecdot(windows[:, now], later) / len(now)

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skprior.confidence import Lattice
-from skprior.grading._audio import FRAME_SECONDS, Floats, Frames
+from skprior.grading._audio import FRAME_SECONDS, Frames
 from skprior.grading._tokens import kind_of, spelling, syllables
+from skprior.metrics._arrays import Floats
 
 # Anything briefer is the closure of a consonant.
 _LEAST_SILENCE = 0.1

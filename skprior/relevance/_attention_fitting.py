@@ -7,15 +7,14 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 from skorch import History
 
-from skprior._checks import blaming, check_count, check_flag, check_number, is_auto
+from skprior._checks import blaming, check_flag, check_number, is_auto
 from skprior.estimators._budget import Recipe
 from skprior.estimators._parameters import Auto
-from skprior.estimators._training_parameters import TrainingParameters, layer_sizes, outlier_weight
+from skprior.estimators._training_parameters import MemberParameters, layer_sizes, outlier_weight
 from skprior.nn._figures import FigureScale
 from skprior.nn.losses import CrossEntropy
 from skprior.preprocessing._ragged import Positions
@@ -31,14 +30,14 @@ from skprior.relevance._pairs import Pairs, pairs_by_block
 from skprior.relevance._pretrained import Pretrained
 from skprior.relevance._reader import ReaderShape
 from skprior.relevance._rehearsal import Rehearsal
-from skprior.training import Objective, resolve_device, train
+from skprior.training import Objective, resolve_device, torch_generator, train
 
 # Each epoch gathers its evidence again, which on a few pairs costs more than its steps.
 _RECIPE = Recipe((64,), 0, n_steps=150, batch_size=80, learning_rate=0.01, most_epochs=12)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class AttentionFitting(TrainingParameters, PairClassifier):
+class AttentionFitting(MemberParameters, PairClassifier):
     """Pairs, memory, rehearsal, network."""
 
     encoder: str | os.PathLike = "lstm"
@@ -123,12 +122,12 @@ class AttentionFitting(TrainingParameters, PairClassifier):
         (rows, outlier_pools), fixed = lessons.rows(), lessons.draw(rng)
         n_validation = len(lessons.validation_labels)
         design = Design(
-            int(self.n_members),
+            self._network_count(),
             layer_sizes(self.hidden_layer_sizes, _RECIPE),
             ReaderShape.of(self._vocabulary, fixed, self.hierarchical),
             FigureScale.fit(fixed.figures),
         )
-        generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
+        generator = torch_generator(rng)
         network, stem = design.build(generator, float(self.dropout))
         stem.fixed, stem.draw = fixed, partial(lessons.draw, rng)
 
@@ -161,7 +160,6 @@ class AttentionFitting(TrainingParameters, PairClassifier):
         super()._check_parameters()
         check_scalar(self.encoder, "encoder", (str, os.PathLike))
         check_flag("hierarchical", self.hierarchical)
-        check_count("n_members", self.n_members)
         layer_sizes(self.hidden_layer_sizes, _RECIPE)
         if not is_auto(self.ood_weight):
             check_number("ood_weight", self.ood_weight, zero=True)
@@ -169,6 +167,3 @@ class AttentionFitting(TrainingParameters, PairClassifier):
 
     def _check_off_topic_rate(self) -> None:
         check_number("off_topic_rate", self.off_topic_rate, below=1)
-
-    def _network_count(self) -> int:
-        return int(self.n_members)

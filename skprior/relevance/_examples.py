@@ -65,7 +65,8 @@ class Examples:
 
     @property
     def documents(self) -> Documents:
-        return Documents.of(self.matching.pairs, self.matching.weights)
+        matching = self.matching
+        return Documents.of(matching.pairs, matching.weights)
 
 
 def check_labels(estimator: Any, y: ArrayLike, n_rows: int) -> Positions:

@@ -34,7 +34,8 @@ def by_response(examples: Examples, rng: np.random.Generator) -> Positions:
 
 
 def by_prompt(examples: Examples, rng: np.random.Generator) -> Positions:
-    return _couples(examples, rng) % np.clip(len(examples.documents.prompts) // 2, 1, N_FOLDS)
+    n_answered = len(np.unique(examples.matching.pairs.prompts))
+    return _couples(examples, rng) % np.clip(n_answered // 2, 1, N_FOLDS)
 
 
 def by_topic(examples: Examples, memory: Memory) -> Positions:

@@ -18,7 +18,7 @@ from skprior.relevance._examples import Examples
 from skprior.relevance._language_model import LanguageModel, build, contexts
 from skprior.relevance._terms import Documents
 from skprior.relevance._texts import Texts
-from skprior.training import Objective, Rows, train
+from skprior.training import Objective, Rows, torch_generator, train
 
 _RECIPE = Recipe((), 0, n_steps=160, batch_size=80, learning_rate=0.01, most_epochs=20)
 _MOST_WORDS = 4000
@@ -112,7 +112,7 @@ class PromptLanguageModelClassifier(TrainingParameters, PromptClassifier):
 
         counts = np.bincount(words.values, minlength=n_words) + 1
         design = (counts / counts.sum()).astype(np.float32), self._space.prompts
-        generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
+        generator = torch_generator(rng)
         network, _ = build(*design, generator, float(self.dropout))
         objective = Objective(network.head, CrossEntropy(classifies_outliers=False), 0, False)
         self.history_ = train(network, objective, rows, [], *self._plan(_RECIPE, rows, 0, rng), rng)

@@ -2,7 +2,12 @@
 
 from skprior.training._augmentation import AUGMENTATIONS, Augmentation
 from skprior.training._batches import Rows
-from skprior.training._device import borrowed_randomness, resolve_device, scipy_on_one_thread
+from skprior.training._device import (
+    borrowed_randomness,
+    resolve_device,
+    scipy_on_one_thread,
+    torch_generator,
+)
 from skprior.training._hold_out import Deal, Split
 from skprior.training._objective import Objective
 from skprior.training._train import Schedule, train
@@ -18,5 +23,6 @@ __all__ = [
     "borrowed_randomness",
     "resolve_device",
     "scipy_on_one_thread",
+    "torch_generator",
     "train",
 ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
@@ -41,6 +42,11 @@ def training_on(device: torch.device) -> Iterator[None]:
             yield
         finally:
             cudnn.deterministic, cudnn.benchmark = before
+
+
+def torch_generator(rng: np.random.Generator) -> torch.Generator:
+    """One that follows from the next draw of ``rng``."""
+    return torch.Generator().manual_seed(int(rng.integers(2**63)))
 
 
 @contextmanager
