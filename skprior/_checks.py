@@ -1,7 +1,7 @@
 """Checks on a parameter or an argument, with errors that name it."""
 
 import math
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
@@ -29,6 +29,12 @@ def check_number(name: str, value: Any, *, zero: bool = False, below: float = ma
 def check_count(name: str, value: Any) -> None:
     """Require a whole number above zero."""
     check_scalar(value, name, Integral, min_val=1)
+
+
+def check_unless_auto(check: Callable[..., None], name: str, value: Any, **limits: Any) -> None:
+    """One of the other checks, for a parameter that may also be "auto"."""
+    if not is_auto(value):
+        check(name, value, **limits)
 
 
 def check_flag(name: str, value: Any) -> None:

@@ -1,5 +1,6 @@
 """Is this recognised word right? A recogniser's output as lattices, and confidence in its words."""
 
+from skprior._imports import publish
 from skprior.confidence._ctm import read_ctm, write_ctm
 from skprior.confidence._estimator import WordConfidenceEstimator
 from skprior.confidence._labels import label_arcs, label_words
@@ -18,6 +19,5 @@ __all__ = [
     "write_ctm",
 ]
 
-# What is stored names its class by this, so the private modules are free to move.
+publish(globals())
 WordConfidenceEstimator.__module__ = "skprior"
-Lattice.__module__ = __name__

@@ -6,12 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior._types import Floats, Positions
 from skprior.confidence._calibration import log_odds
 from skprior.confidence._lattice import Lattice
 from skprior.confidence._slots import total_at
 from skprior.confidence._words import parts
-from skprior.metrics._arrays import Floats
-from skprior.preprocessing._ragged import Positions
 
 # Less likely arcs would have next to no attention, and are most of a raw lattice.
 _LEAST_POSTERIOR = 0.005

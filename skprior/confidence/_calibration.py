@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import logit
 from sklearn.isotonic import isotonic_regression
 
+from skprior._types import Floats, Positions
 from skprior.distributions import CategoricalEnsemble
-from skprior.metrics._arrays import Floats
-from skprior.preprocessing._ragged import Positions
 
 _SURE = 1e-4
 _WORDS_PER_KNOT, _MOST_KNOTS = 100, 40

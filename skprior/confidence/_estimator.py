@@ -1,5 +1,7 @@
 """The estimator of confidence in recognised words."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar

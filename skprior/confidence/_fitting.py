@@ -1,5 +1,7 @@
 """The estimator's parameters, and its way along the shared training path."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self

@@ -8,8 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from skprior.metrics._arrays import Floats
-from skprior.preprocessing._ragged import Positions
+from skprior._types import Floats, Positions
 
 
 class ShapeError(ValueError):

@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skprior._checks import blaming, check_number
+from skprior._types import Floats, Positions
 from skprior.confidence._graph import Graph, ShapeError
 from skprior.confidence._slots import slots_of, total_at
-from skprior.metrics._arrays import Floats
-from skprior.preprocessing._ragged import Positions
 
 # Recognisers' own rounding takes a posterior a little past 1.
 MOST_CONFIDENCE = 1.01

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from skprior._types import Positions
 from skprior.nn._recurrent import seeded
-from skprior.preprocessing._ragged import Positions
 from skprior.preprocessing._row_features import sent
 
 

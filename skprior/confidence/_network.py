@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from skprior._types import Positions
 from skprior.confidence._lattice_rnn import LatticeRNN, Levels
 from skprior.confidence._pieces import N_SYMBOLS, Pieces
 from skprior.nn import MLP, MLPShape, Network
@@ -18,7 +19,6 @@ from skprior.nn._recurrent import embedding, seeded
 from skprior.nn._stem import BaseStem
 from skprior.nn.heads import CategoricalHead
 from skprior.preprocessing._keys import Keys, find
-from skprior.preprocessing._ragged import Positions
 from skprior.preprocessing._row_features import sent
 
 _WORD_VECTOR = 4

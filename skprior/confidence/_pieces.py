@@ -7,9 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior._types import Positions
 from skprior.confidence._arcs import Arcs
 from skprior.preprocessing._keys import Keys
-from skprior.preprocessing._ragged import Positions, Ragged
+from skprior.preprocessing._ragged import Ragged
 
 # A lattice is cut where its paths pass a multiple of this many arcs, so that a training step on a
 # few words never has to read an hour of speech.

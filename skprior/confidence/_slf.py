@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skprior._checks import check_choice
+from skprior._types import Floats, Positions
 from skprior.confidence._files import FilePath, number
 from skprior.confidence._graph import ShapeError
 from skprior.confidence._lattice import LEAST_POSTERIOR, MOST_CONFIDENCE, Lattice
 from skprior.confidence._slf_text import Records, SLFText, unquoted
 from skprior.confidence._words import as_word
-from skprior.metrics._arrays import Floats
-from skprior.preprocessing._ragged import Positions
 
 # PocketSphinx's default, with which it works out the posteriors that it writes.
 _SPHINX_ACOUSTIC_SCALE = 1 / 20

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from skprior._types import Floats
 from skprior.confidence._files import FilePath, fault, number, read_text
-from skprior.metrics._arrays import Floats
 
 MOST_ARCS = 2_000_000
 # The last choice catches whatever is not a field.

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior._types import Floats, Positions
 from skprior.confidence._graph import Graph
-from skprior.metrics._arrays import Floats
-from skprior.preprocessing._ragged import Positions
 
 
 def total_at(start: Floats, end: Floats, values: Floats, kinds: Positions) -> Floats:

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skprior._checks import check_weights
+from skprior._types import Positions
 from skprior.confidence._labels import label_words
 from skprior.confidence._lattice import Lattice
 from skprior.estimators._input import check_groups
-from skprior.preprocessing._ragged import Positions
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,10 @@
 """An imaginary survey, for trying the relevance models without real answers."""
 
-from numbers import Integral
-
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_scalar
 
-from skprior.distributions._regression import Seed
+from skprior._checks import check_count
+from skprior._types import Seed
 
 _TOPICS = {
     "What do you like to cook?": "soup rice pasta curry onions bread beans cook",
@@ -55,7 +53,7 @@ def make_prompt_responses(
     >>> make_prompt_responses(24, random_state=0).shape
     (24, 2)
     """
-    check_scalar(n_samples, "n_samples", Integral, min_val=1)
+    check_count("n_samples", n_samples)
     rng, prompts = np.random.default_rng(random_state), list(_TOPICS)
     words = np.array([own.split() for own in _TOPICS.values()])
     asked = rng.permutation(n_samples) % len(prompts)

@@ -1,13 +1,14 @@
 """The toy problems of Malinin's thesis (2019), section 3.1."""
 
-from numbers import Integral, Real
+from __future__ import annotations
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_array, check_scalar
+from sklearn.utils import check_array
 
+from skprior._checks import check_count, check_number
+from skprior._types import Seed
 from skprior.distributions import CategoricalEnsemble, GaussianEnsemble
-from skprior.distributions._regression import Seed
 
 _ANGLES = np.radians([90, 210, 330])
 _CLASS_MEANS = 4 * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -36,8 +37,8 @@ def make_three_classes(
     --------
     three_classes_truth : The distribution that y is drawn from.
     """
-    check_scalar(n_samples, "n_samples", Integral, min_val=1)
-    _check_sigma(sigma)
+    check_count("n_samples", n_samples)
+    check_number("sigma", sigma)
     rng = np.random.default_rng(random_state)
     y = rng.permutation(n_samples) % 3
     return rng.normal(_CLASS_MEANS[y], sigma), y
@@ -63,7 +64,7 @@ def three_classes_truth(X: ArrayLike, *, sigma: float = 4.0) -> CategoricalEnsem
     >>> three_classes_truth([[0, 0], [0, 12]]).uncertainty().data.round(2)
     array([1.1 , 0.12])
     """
-    _check_sigma(sigma)
+    check_number("sigma", sigma)
     squared_distance = np.square(_points(X, 2)[:, None] - _CLASS_MEANS).sum(axis=2)
     return CategoricalEnsemble(-squared_distance[:, None] / (2 * sigma**2))
 
@@ -89,7 +90,7 @@ def make_heteroscedastic(
     --------
     heteroscedastic_truth : The distribution that y is drawn from.
     """
-    check_scalar(n_samples, "n_samples", Integral, min_val=1)
+    check_count("n_samples", n_samples)
     rng = np.random.default_rng(random_state)
     X = rng.uniform(-_HALF_WIDTH, _HALF_WIDTH, (n_samples, 1))
     return X, heteroscedastic_truth(X).sample(1, rng)[0]
@@ -115,10 +116,6 @@ def heteroscedastic_truth(X: ArrayLike) -> GaussianEnsemble:
     """
     x = _points(X, 1)[:, None]
     return GaussianEnsemble(loc=np.sin(x) + x / 10, scale=0.1 + 0.9 * (x / _HALF_WIDTH) ** 2)
-
-
-def _check_sigma(sigma: float) -> None:
-    check_scalar(sigma, "sigma", Real, min_val=0, include_boundaries="neither")
 
 
 def _points(X: ArrayLike, n_columns: int) -> NDArray[np.float64]:

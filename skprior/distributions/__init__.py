@@ -3,6 +3,7 @@
 These objects are immutable, picklable and indexable by row, and return float64 NumPy arrays.
 """
 
+from skprior._imports import publish
 from skprior.distributions._base import Distribution, Measure
 from skprior.distributions._categorical_ensemble import CategoricalEnsemble
 from skprior.distributions._classification import ClassDistribution
@@ -23,3 +24,5 @@ __all__ = [
     "RegressionDistribution",
     "TransformedDistribution",
 ]
+
+publish(globals())

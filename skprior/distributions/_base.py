@@ -8,11 +8,12 @@ from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 from torch import Tensor
 
-Array = NDArray[np.float64]
+from skprior._types import Floats
+
 Measure = Literal["entropy", "variance", "epkl"]
 
 
@@ -60,10 +61,10 @@ class Distribution(ABC):
         return Bunch(total=data + knowledge, data=data, knowledge=knowledge)
 
     @abstractmethod
-    def _split_uncertainty(self, measure: Measure) -> tuple[Array, Array]:
+    def _split_uncertainty(self, measure: Measure) -> tuple[Floats, Floats]:
         """Data uncertainty and knowledge uncertainty."""
 
-    def _freeze(self, name: str, shape: tuple[int, ...] | None = None) -> Array:
+    def _freeze(self, name: str, shape: tuple[int, ...] | None = None) -> Floats:
         """Replace a field by a read-only float64 copy, broadcast to ``shape``."""
         values = np.array(getattr(self, name), dtype=np.float64, order="C")
         if not np.isfinite(values).all():

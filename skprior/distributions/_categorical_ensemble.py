@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skprior.distributions._base import Array, Measure, as_tensor
+from skprior._types import Floats
+from skprior.distributions._base import Measure, as_tensor
 from skprior.distributions._classification import ClassDistribution, prior_concentration
 from skprior.distributions.formulas import categorical, dirichlet
 
@@ -35,8 +36,8 @@ class CategoricalEnsemble(ClassDistribution):
     array([0.368])
     """
 
-    logits: Array
-    prior_weight: Array = field(default_factory=lambda: np.zeros(()))
+    logits: Floats
+    prior_weight: Floats = field(default_factory=lambda: np.zeros(()))
 
     _row_fields = ("logits", "prior_weight")
 
@@ -49,7 +50,7 @@ class CategoricalEnsemble(ClassDistribution):
         self._freeze_prior_weight()
 
     @property
-    def proba(self) -> Array:
+    def proba(self) -> Floats:
         """Expected class probabilities, of shape (n_rows, n_classes)."""
         return self._mean_proba(as_tensor(self.logits).softmax(-1)).numpy()
 
@@ -58,7 +59,7 @@ class CategoricalEnsemble(ClassDistribution):
         """Each member's own prediction, without the prior."""
         return tuple(CategoricalEnsemble(own[:, None]) for own in self.logits.swapaxes(0, 1))
 
-    def _split_uncertainty(self, measure: Measure) -> tuple[Array, Array]:
+    def _split_uncertainty(self, measure: Measure) -> tuple[Floats, Floats]:
         log_proba = as_tensor(self.logits).log_softmax(-1)
         proba = log_proba.exp()
         mean, prior = self._mean_proba(proba), self._prior

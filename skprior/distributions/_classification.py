@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skprior.distributions._base import Array, Distribution
+from skprior._types import Floats
+from skprior.distributions._base import Distribution
 
 # A draw from so sparse a Dirichlet is nearly sure of one class, picked at random. Its mutual
 # information is therefore close to the largest possible, which a flat Dirichlet's is not.
@@ -25,15 +26,15 @@ class ClassDistribution(Distribution):
 
     @property
     @abstractmethod
-    def proba(self) -> Array:
+    def proba(self) -> Floats:
         """Expected class probabilities, of shape (n_rows, n_classes)."""
 
     @property
-    def log_proba(self) -> Array:
+    def log_proba(self) -> Floats:
         """Logarithm of `proba`, finite even where that rounds to zero."""
         return np.log(np.maximum(self.proba, np.finfo(np.float64).tiny))
 
     @property
-    def confidence(self) -> Array:
+    def confidence(self) -> Floats:
         """Probability of the likeliest class, of shape (n_rows,)."""
         return self.proba.max(axis=1)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import torch
 from numpy.typing import ArrayLike
 
-from skprior.distributions._base import Array, Measure, as_tensor
+from skprior._types import Floats
+from skprior.distributions._base import Measure, as_tensor
 from skprior.distributions._classification import ClassDistribution, prior_concentration
 from skprior.distributions.formulas import categorical, dirichlet
 
@@ -31,7 +32,7 @@ class Dirichlet(ClassDistribution):
     array([0.193, 0.002])
     """
 
-    concentration: Array
+    concentration: Floats
 
     _row_fields = ("concentration",)
 
@@ -45,17 +46,17 @@ class Dirichlet(ClassDistribution):
             raise ValueError(f"concentration must be positive; got {concentration.min()}.")
 
     @property
-    def proba(self) -> Array:
+    def proba(self) -> Floats:
         """Expected class probabilities, of shape (n_rows, n_classes)."""
         return dirichlet.mean(as_tensor(self.concentration)).numpy()
 
     @property
-    def precision(self) -> Array:
+    def precision(self) -> Floats:
         """Sum of the concentrations, of shape (n_rows,)."""
         return self.concentration.sum(axis=1)
 
     @property
-    def differential_entropy(self) -> Array:
+    def differential_entropy(self) -> Floats:
         """Entropy of the Dirichlet itself, of shape (n_rows,).
 
         It peaks where all concentrations are 1 and falls on both sides, so it does not rank rows
@@ -82,7 +83,7 @@ class Dirichlet(ClassDistribution):
         )
         return Dirichlet((mean * (1 / knowledge_share - 1)).numpy())
 
-    def _split_uncertainty(self, measure: Measure) -> tuple[Array, Array]:
+    def _split_uncertainty(self, measure: Measure) -> tuple[Floats, Floats]:
         alpha = as_tensor(self.concentration)
         if measure == "variance":
             knowledge = dirichlet.variance_of_draws(alpha)

@@ -11,7 +11,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from skprior.distributions._base import Array, Measure, as_tensor
+from skprior._types import Floats
+from skprior.distributions._base import Measure, as_tensor
 from skprior.distributions._ensemble_entropy import data_and_total
 from skprior.distributions._mixture_quantiles import mixture_quantiles
 from skprior.distributions._quadrature import gaussian_nodes
@@ -59,14 +60,14 @@ class GaussianEnsemble(RegressionDistribution):
     {'total': array([10.]), 'data': array([9.]), 'knowledge': array([1.])}
     """
 
-    loc: Array
-    scale: Array
-    logits: Array = field(default_factory=lambda: np.zeros(()))
-    correlation: Array | None = None
-    prior_weight: Array = field(default_factory=lambda: np.zeros(()))
-    target_mean: Array = field(default_factory=lambda: np.zeros(()))
-    target_std: Array = field(default_factory=lambda: np.ones(()))
-    knowledge_share: Array = field(default_factory=lambda: np.zeros(()))
+    loc: Floats
+    scale: Floats
+    logits: Floats = field(default_factory=lambda: np.zeros(()))
+    correlation: Floats | None = None
+    prior_weight: Floats = field(default_factory=lambda: np.zeros(()))
+    target_mean: Floats = field(default_factory=lambda: np.zeros(()))
+    target_std: Floats = field(default_factory=lambda: np.ones(()))
+    knowledge_share: Floats = field(default_factory=lambda: np.zeros(()))
 
     _row_fields = ("loc", "scale", "logits", "prior_weight", "knowledge_share")
 
@@ -169,17 +170,17 @@ class GaussianEnsemble(RegressionDistribution):
     def _source_weights(self) -> Tensor:
         return self._with_prior_weight(torch.ones(self.loc.shape[:2], dtype=torch.float64))
 
-    def _in_blocks(self, n_points: int, compute: Callable[[slice], Tensor]) -> Array:
+    def _in_blocks(self, n_points: int, compute: Callable[[slice], Tensor]) -> Floats:
         """Apply ``compute`` to slices of rows that each meet every component at ``n_points``."""
         step = max(1, _BLOCK_ELEMENTS // (n_points * math.prod(self.loc.shape[1:])))
         starts = range(0, max(len(self), 1), step)
         return torch.cat([compute(slice(start, start + step)) for start in starts]).numpy()
 
-    def _mean(self) -> Array:
+    def _mean(self) -> Floats:
         weight, loc, _ = self._pooled()
         return gaussian.mixture_mean(weight, loc).numpy()
 
-    def _covariance(self) -> Array:
+    def _covariance(self) -> Floats:
         weight, loc, scale = self._pooled()
         offset = loc - gaussian.mixture_mean(weight, loc).unsqueeze(1)
         weighted = weight.unsqueeze(-1)
@@ -188,27 +189,27 @@ class GaussianEnsemble(RegressionDistribution):
         prior = torch.diag_embed((weighted * scale.square())[:, -1])
         return ((weighted * offset).mT @ offset + members + prior).numpy()
 
-    def _logpdf(self, y: Array) -> Array:
+    def _logpdf(self, y: Floats) -> Floats:
         by_source = self._source_log_densities(as_tensor(y).unsqueeze(1)).squeeze(1)
         return (by_source + self._source_weights().log()).logsumexp(1).numpy()
 
-    def _cdf(self, y: Array) -> Array:
+    def _cdf(self, y: Floats) -> Floats:
         return gaussian.mixture_cdf(as_tensor(y), *self._pooled()).clamp(max=1).numpy()
 
-    def _crps(self, y: Array) -> Array:
+    def _crps(self, y: Floats) -> Floats:
         tensors = (as_tensor(y), *self._pooled())
         return self._in_blocks(
             math.prod(self.logits.shape[1:]),
             lambda rows: gaussian.mixture_crps(*(values[rows] for values in tensors)),
         )
 
-    def _ppf(self, q: Array) -> Array:
+    def _ppf(self, q: Floats) -> Floats:
         mixture = self._pooled()
         return self._in_blocks(
             max(len(q), 1), lambda rows: mixture_quantiles(q, *(part[rows] for part in mixture))
         )
 
-    def _sample(self, size: int, rng: np.random.Generator) -> Array:
+    def _sample(self, size: int, rng: np.random.Generator) -> Floats:
         weight, loc, scale = (values.numpy() for values in self._pooled())
         edges = as_tensor(weight.cumsum(1)[:, :-1])
         chosen = torch.searchsorted(edges, as_tensor(rng.random((len(self), size)))).numpy().T
@@ -219,7 +220,7 @@ class GaussianEnsemble(RegressionDistribution):
         rows = np.arange(len(self))
         return loc[rows, chosen] + scale[rows, chosen] * noise
 
-    def _split_variance(self) -> tuple[Array, Array]:
+    def _split_variance(self) -> tuple[Floats, Floats]:
         log_weight, loc, scale = self._by_member()
         weight, share = log_weight.exp(), as_tensor(self.prior_weight)[:, None]
         member_means = gaussian.mixture_mean(weight, loc)
@@ -239,7 +240,7 @@ class GaussianEnsemble(RegressionDistribution):
         )
         return data.numpy(), knowledge.numpy()
 
-    def _split_information(self, measure: Measure) -> tuple[Array, Array]:
+    def _split_information(self, measure: Measure) -> tuple[Floats, Floats]:
         if self._n_outputs > _MOST_TARGETS_FOR_INFORMATION:
             raise ValueError(
                 f"measure={measure!r} takes at most {_MOST_TARGETS_FOR_INFORMATION} targets, so "

@@ -10,9 +10,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from skprior.distributions._base import Array
+from skprior._types import Floats
 
-Function = Callable[[Array], Array]
+Function = Callable[[Floats], Floats]
 
 _STEPS_FROM_ANCHOR = 2.0 ** np.arange(-20, 101, 0.5)
 _LINEARITY_PROBES = np.array([-1e9, -1e3, -3.0, -0.7, 0.0, 0.4, 1.0, 20.0, 1e9])
@@ -39,10 +39,10 @@ class MonotoneMap:
 
     to_inner: Function
     to_outer: Function
-    inner_limits: Array
+    inner_limits: Floats
 
     @classmethod
-    def discover(cls, to_inner: Function, to_outer: Function, typical: Array) -> MonotoneMap:
+    def discover(cls, to_inner: Function, to_outer: Function, typical: Floats) -> MonotoneMap:
         """Find the limits by walking out from ``typical``, one inner value for each target."""
         anchor = _find_anchor(to_inner, to_outer, typical)
         _check_targets_stay_apart(to_outer, anchor)
@@ -50,7 +50,7 @@ class MonotoneMap:
         return cls(to_inner, to_outer, _short_of_poles(to_outer, np.array(limits)))
 
     @classmethod
-    def linear(cls, scale: Array, shift: Array) -> MonotoneMap:
+    def linear(cls, scale: Floats, shift: Floats) -> MonotoneMap:
         """The map from z to ``scale * z + shift``."""
         return cls(
             partial(_linear, 1 / scale, -shift / scale),
@@ -65,20 +65,20 @@ class MonotoneMap:
         return end > start
 
     @cached_property
-    def outer_limits(self) -> Array:
+    def outer_limits(self) -> Floats:
         """The lowest and highest value that each target can take."""
         limits = np.sort(self.outward(self.inner_limits), axis=0)
         return np.where(np.abs(limits) < _ROUNDING, 0.0, limits)
 
-    def outward(self, z: Array) -> Array:
+    def outward(self, z: Floats) -> Floats:
         """To the user's scale. The targets are the last axis."""
         return _call(self.to_outer, np.clip(z, *self.inner_limits))
 
-    def inward(self, y: Array) -> Array:
+    def inward(self, y: Floats) -> Floats:
         """To the model's scale. The targets are the last axis."""
         return np.clip(_call(self.to_inner, np.clip(y, *self.outer_limits)), *self.inner_limits)
 
-    def log_slope(self, z: Array) -> Array:
+    def log_slope(self, z: Floats) -> Floats:
         """Log of the absolute slope of `outward`, by central differences. NaN where it is flat."""
         step = 1e-5 * np.maximum(np.abs(z), 1e-2)
         low, high = (np.clip(z + offset, *self.inner_limits) for offset in (-step, step))
@@ -86,7 +86,7 @@ class MonotoneMap:
         return np.log(np.where(rise > 0, rise, np.nan) / (high - low))
 
 
-def linear_coefficients(function: Function, n_outputs: int) -> tuple[Array, Array] | None:
+def linear_coefficients(function: Function, n_outputs: int) -> tuple[Floats, Floats] | None:
     """The scale and shift of each target if ``function`` does no more than that, else None."""
     # Each target gets the probes in another order, which exposes any mixing of targets.
     probes = np.column_stack([np.roll(_LINEARITY_PROBES, k) * (k + 1) for k in range(n_outputs)])
@@ -100,11 +100,11 @@ def linear_coefficients(function: Function, n_outputs: int) -> tuple[Array, Arra
     return (scale, shift) if is_linear and scale.all() else None
 
 
-def _linear(scale: Array, shift: Array, values: Array) -> Array:
+def _linear(scale: Floats, shift: Floats, values: Floats) -> Floats:
     return scale * values + shift
 
 
-def _call(function: Function, values: Array) -> Array:
+def _call(function: Function, values: Floats) -> Floats:
     if not values.size:
         return values
     with np.errstate(all="ignore"):
@@ -112,7 +112,7 @@ def _call(function: Function, values: Array) -> Array:
     return np.asarray(result, dtype=np.float64).reshape(values.shape)
 
 
-def _probe(function: Function, rows: Array) -> Array:
+def _probe(function: Function, rows: Floats) -> Floats:
     """`_call`, with NaN for the rows that the function refuses."""
     try:
         # Probes leave the transform's range on purpose, which some transforms warn of.
@@ -124,14 +124,14 @@ def _probe(function: Function, rows: Array) -> Array:
         return np.vstack([_probe(function, half) for half in np.array_split(rows, 2)])
 
 
-def _find_anchor(to_inner: Function, to_outer: Function, typical: Array) -> Array:
+def _find_anchor(to_inner: Function, to_outer: Function, typical: Floats) -> Floats:
     """For each target, an inner value that survives the round trip, and so is in the range."""
     candidates = np.vstack([typical, np.outer([1.0, 0.5, 0.1, -0.5], np.ones(len(typical)))])
     returned = _probe(to_inner, _probe(to_outer, candidates))
     return candidates[np.isclose(returned, candidates).argmax(0), np.arange(len(typical))]
 
 
-def _check_targets_stay_apart(to_outer: Function, anchor: Array) -> None:
+def _check_targets_stay_apart(to_outer: Function, anchor: Floats) -> None:
     nudged = anchor + np.diag(1e-3 * (1 + np.abs(anchor)))
     moved = _probe(to_outer, nudged) - _probe(to_outer, anchor[None])
     if np.nan_to_num(moved - np.diag(moved.diagonal())).any():
@@ -140,7 +140,7 @@ def _check_targets_stay_apart(to_outer: Function, anchor: Array) -> None:
         )
 
 
-def _last_monotone(to_outer: Function, anchor: Array, direction: int) -> Array:
+def _last_monotone(to_outer: Function, anchor: Floats, direction: int) -> Floats:
     """How far each target can go in one direction, found on ever finer ladders."""
     ladder = anchor + direction * np.append(0, _STEPS_FROM_ANCHOR)[:, None]
     targets = np.arange(len(anchor))
@@ -161,7 +161,7 @@ def _last_monotone(to_outer: Function, anchor: Array, direction: int) -> Array:
     return limit
 
 
-def _short_of_poles(to_outer: Function, limits: Array) -> Array:
+def _short_of_poles(to_outer: Function, limits: Floats) -> Floats:
     """At a pole, the last finite value is an accident of rounding, so stop a little before it."""
     nearby = limits + _POLE_MARGIN * np.abs(limits) * np.array([[1], [-1]])
     is_pole = np.abs(_probe(to_outer, limits)) > 10 * np.abs(_probe(to_outer, nearby))

@@ -10,7 +10,8 @@ import torch
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from skprior.distributions._base import Array, Measure, as_tensor
+from skprior._types import Floats
+from skprior.distributions._base import Measure, as_tensor
 from skprior.distributions._regression import (
     PRIOR_MEAN_SPREAD,
     PRIOR_NOISE,
@@ -58,10 +59,10 @@ class NormalInverseWishart(RegressionDistribution):
     {'total': array([4.5]), 'data': array([4.]), 'knowledge': array([0.5])}
     """
 
-    loc: Array
-    scatter_tril: Array
-    kappa: Array
-    nu: Array
+    loc: Floats
+    scatter_tril: Floats
+    kappa: Floats
+    nu: Floats
 
     _row_fields = ("loc", "scatter_tril", "kappa", "nu")
 
@@ -78,12 +79,12 @@ class NormalInverseWishart(RegressionDistribution):
             raise ValueError(f"nu must exceed n_outputs + 1 = {k + 1}; got {self.nu.min()}.")
 
     @property
-    def scatter(self) -> Array:
+    def scatter(self) -> Floats:
         """Scatter matrices, of shape (n_rows, n_outputs, n_outputs)."""
         return self.scatter_tril @ self.scatter_tril.mT
 
     @property
-    def differential_entropy(self) -> Array:
+    def differential_entropy(self) -> Floats:
         """Entropy of the distribution over means and covariances, of shape (n_rows,)."""
         return niw.differential_entropy(self._parameters()).numpy()
 
@@ -141,26 +142,26 @@ class NormalInverseWishart(RegressionDistribution):
         loc = self.loc.reshape(len(self), self._n_outputs)
         return niw.Parameters(*map(as_tensor, (loc, self.scatter_tril, self.kappa, self.nu)))
 
-    def _marginal_t(self) -> tuple[Array, Array, Array]:
+    def _marginal_t(self) -> tuple[Floats, Floats, Floats]:
         """Degrees of freedom, location and scale of each target's Student t."""
         p = self._parameters()
         scale = niw.predictive_tril(p).norm(dim=-1)
         return niw.predictive_df(p)[:, None].numpy(), p.loc.numpy(), scale.numpy()
 
-    def _mean(self) -> Array:
+    def _mean(self) -> Floats:
         return self.loc.reshape(len(self), self._n_outputs).copy()
 
-    def _covariance(self) -> Array:
+    def _covariance(self) -> Floats:
         noise = niw.expected_covariance(self._parameters()).numpy()
         return noise * (1 + 1 / self.kappa)[:, None, None]
 
-    def _logpdf(self, y: Array) -> Array:
+    def _logpdf(self, y: Floats) -> Floats:
         return niw.predictive_log_density(self._parameters(), as_tensor(y)).numpy()
 
-    def _cdf(self, y: Array) -> Array:
+    def _cdf(self, y: Floats) -> Floats:
         return stats.t.cdf(y, *self._marginal_t())
 
-    def _crps(self, y: Array) -> Array:
+    def _crps(self, y: Floats) -> Floats:
         df, loc, scale = self._marginal_t()
         z = (y - loc) / scale
         density_term = 2 * stats.t.pdf(z, df) * (df + z**2) / (df - 1)
@@ -169,22 +170,22 @@ class NormalInverseWishart(RegressionDistribution):
         to_another_draw = 4 * np.sqrt(df) * beta_ratio / (df - 1)
         return scale * (to_outcome - to_another_draw / 2)
 
-    def _ppf(self, q: Array) -> Array:
+    def _ppf(self, q: Floats) -> Floats:
         df, loc, scale = (values[..., None] for values in self._marginal_t())
         return loc + scale * special.stdtrit(df, q)
 
-    def _sample(self, size: int, rng: np.random.Generator) -> Array:
+    def _sample(self, size: int, rng: np.random.Generator) -> Floats:
         p = self._parameters()
         df, tril = niw.predictive_df(p).numpy(), niw.predictive_tril(p).numpy()
         gaussian = np.einsum("nij,snj->sni", tril, rng.standard_normal((size, *p.loc.shape)))
         stretch = np.sqrt(df / rng.chisquare(df, (size, len(self))))
         return self._mean() + gaussian * stretch[..., None]
 
-    def _split_variance(self) -> tuple[Array, Array]:
+    def _split_variance(self) -> tuple[Floats, Floats]:
         data = niw.expected_variance(self.scatter_tril, self.nu)
         return data, data / self.kappa[:, None]
 
-    def _split_information(self, measure: Measure) -> tuple[Array, Array]:
+    def _split_information(self, measure: Measure) -> tuple[Floats, Floats]:
         p = self._parameters()
         knowledge = niw.mutual_information if measure == "entropy" else niw.expected_pairwise_kl
         return niw.expected_entropy(p).numpy(), knowledge(p).numpy()

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 from scipy.stats import qmc
 
-from skprior.distributions._base import Array
+from skprior._types import Floats
 
 
 @cache
-def gaussian_nodes(n_dimensions: int) -> tuple[Array, Array]:
+def gaussian_nodes(n_dimensions: int) -> tuple[Floats, Floats]:
     """Nodes and weights for a standard Gaussian, exact for polynomials up to cubics at least.
 
     One dimension takes Gauss-Hermite's rule. More take mirrored Sobol points, whitened.
@@ -25,7 +25,7 @@ def gaussian_nodes(n_dimensions: int) -> tuple[Array, Array]:
     return np.vstack([half, -half]), np.full(2 * len(half), 0.5 / len(half))
 
 
-def quantile_grid() -> Array:
+def quantile_grid() -> Floats:
     """Equally weighted levels for a mean over quantiles.
 
     They stop at 0.5% and 99.5%, beyond which a transformed tail may have no finite mean.

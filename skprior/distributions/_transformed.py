@@ -8,7 +8,8 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skprior.distributions._base import Array, Measure
+from skprior._types import Floats
+from skprior.distributions._base import Measure
 from skprior.distributions._monotone_map import MonotoneMap
 from skprior.distributions._quadrature import quantile_grid
 from skprior.distributions._regression import RegressionDistribution
@@ -55,7 +56,7 @@ class TransformedDistribution(RegressionDistribution):
 
     _mean = _covariance = _split_variance = _no_moments
 
-    def _logpdf(self, y: Array) -> Array:
+    def _logpdf(self, y: Floats) -> Floats:
         log_density = self._logpdf_or_nan(y)
         if (has_none := np.isnan(log_density)).any():
             values = ", ".join(f"{own:g}" for own in y[has_none][0])
@@ -65,33 +66,33 @@ class TransformedDistribution(RegressionDistribution):
             )
         return log_density
 
-    def _logpdf_or_nan(self, y: Array) -> Array:
+    def _logpdf_or_nan(self, y: Floats) -> Floats:
         z, (lowest, highest) = self.mapping.inward(y), self.mapping.outer_limits
         log_slope = np.where((y <= lowest) | (y >= highest), np.nan, self.mapping.log_slope(z))
         inner = getattr(self.base, "_logpdf_or_nan", self.base._logpdf)  # transforms can nest
         return inner(z) - log_slope.sum(1)
 
-    def _cdf(self, y: Array) -> Array:
+    def _cdf(self, y: Floats) -> Floats:
         below = self.base._cdf(self.mapping.inward(y))
         below = np.where(self.mapping.increasing, below, 1 - below)
         lowest, highest = self.mapping.outer_limits
         return np.where(y < lowest, 0.0, np.where(y >= highest, 1.0, below))
 
-    def _crps(self, y: Array) -> Array:
+    def _crps(self, y: Floats) -> Floats:
         levels = quantile_grid()
         miss = self._ppf(levels) - y[..., None]
         return 2 * (((miss > 0) - levels) * miss).mean(axis=2)  # twice the mean pinball loss
 
-    def _ppf(self, q: Array) -> Array:
+    def _ppf(self, q: Floats) -> Floats:
         z = self.base._ppf(q)
         if not self.mapping.increasing.all():
             z = np.where(self.mapping.increasing[:, None], z, self.base._ppf(1 - q))
         return self.mapping.outward(z.mT).mT
 
-    def _sample(self, size: int, rng: np.random.Generator) -> Array:
+    def _sample(self, size: int, rng: np.random.Generator) -> Floats:
         return self.mapping.outward(self.base._sample(size, rng))
 
-    def _split_information(self, measure: Measure) -> tuple[Array, Array]:
+    def _split_information(self, measure: Measure) -> tuple[Floats, Floats]:
         # An invertible map leaves divergences alone, and adds its mean log slope to entropies.
         data, knowledge = self.base._split_information(measure)
         log_slope = self.mapping.log_slope(self.base._ppf(quantile_grid()).mT)

@@ -1,5 +1,6 @@
 """The scikit-learn classes: parameters, documentation, and which head and loss to use."""
 
+from skprior._imports import publish
 from skprior.estimators._deferrer import Deferrer
 from skprior.estimators._dirichlet_prior_network import DirichletPriorNetworkClassifier
 from skprior.estimators._distilled_classifier import DistilledEnsembleClassifier
@@ -24,6 +25,4 @@ __all__ = [
     "NIWPriorNetworkRegressor",
 ]
 
-# A stored model names its class by this, so the private modules are free to move.
-for _name in __all__:
-    globals()[_name].__module__ = "skprior"
+publish(globals(), "skprior")

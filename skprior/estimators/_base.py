@@ -1,5 +1,7 @@
 """What every estimator does around its model: read the table, encode it, and answer by blocks."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar

@@ -12,11 +12,11 @@ from sklearn.base import is_classifier
 from sklearn.utils import _safe_indexing, indexable
 
 from skprior._checks import check_weights, count_rows
+from skprior._types import Positions
 from skprior.estimators._base import TableEstimator
 from skprior.estimators._input import check_groups, check_targets
 from skprior.preprocessing import Table, TableReader, checked, find_originals, join_groups
 
-Positions = NDArray[np.intp]
 # These are passed whole, even if they have as many rows as X.
 _OTHER_TABLES = ("X_ood", "X_val", "y_val", "X_unlabeled")
 # A row with more copies than each of these is a common input, which new rows will repeat too.

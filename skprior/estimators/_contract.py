@@ -1,5 +1,7 @@
 """The prediction methods that all estimators share, each a line or two on a distribution."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter

@@ -1,5 +1,7 @@
 """The meta-estimator that says which rows a person should decide."""
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal, Self, cast
@@ -13,7 +15,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.validation import check_is_fitted
 
 from skprior._checks import check_choice, check_number, check_seed
-from skprior.distributions._regression import Seed
+from skprior._types import Seed
 from skprior.estimators._calibration_rows import FitRows
 from skprior.estimators._nesting import argument_name, check_has_distributions, needs_targets
 from skprior.estimators._risks import Risk

@@ -5,7 +5,7 @@ from typing import Literal
 
 from torch import Tensor
 
-from skprior._checks import check_choice, check_count, check_number, is_auto
+from skprior._checks import check_choice, check_count, check_number, check_unless_auto
 from skprior.estimators._budget import Recipe
 from skprior.estimators._parameters import Auto
 from skprior.estimators._tasks import NetworkClassifier
@@ -123,10 +123,8 @@ class DirichletPriorNetworkClassifier(NetworkClassifier):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("loss", self.loss, list(_LOSSES))
-        if not is_auto(self.n_branches):
-            check_count("n_branches", self.n_branches)
-        if not is_auto(self.target_concentration):
-            check_number("target_concentration", self.target_concentration)
+        check_unless_auto(check_count, "n_branches", self.n_branches)
+        check_unless_auto(check_number, "target_concentration", self.target_concentration)
 
     def _network_count(self) -> int:
         if self.n_branches == "auto":

@@ -1,5 +1,7 @@
 """The Gaussian process regressor."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from skprior._checks import check_choice, check_count, is_auto
+from skprior._checks import check_choice, check_count, check_unless_auto
 from skprior.estimators._gp_fitting import ProcessFitting
 from skprior.estimators._input import FitArguments, check_fit_input, check_predict_input
 from skprior.estimators._parameters import Auto
@@ -123,8 +125,7 @@ class GPRegressor(ProcessFitting):
         super()._check_parameters()
         if not is_kernel(self.kernel):
             check_choice("kernel, if it is not GPyTorch's,", self.kernel, KERNEL_NAMES)
-        if not is_auto(self.n_inducing):
-            check_count("n_inducing", self.n_inducing)
+        check_unless_auto(check_count, "n_inducing", self.n_inducing)
 
     def _has_users_model(self) -> bool:
         return not isinstance(self.kernel, str)

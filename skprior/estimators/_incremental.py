@@ -1,5 +1,7 @@
 """Whether a call to ``fit`` or ``partial_fit`` starts afresh or resumes, and on which rows."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from typing import Self
 

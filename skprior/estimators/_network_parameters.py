@@ -13,6 +13,7 @@ from skprior._checks import (
     check_choice,
     check_flag,
     check_number,
+    check_unless_auto,
     is_auto,
 )
 from skprior.estimators._budget import (
@@ -138,8 +139,7 @@ class SupervisedParameters(NetworkParameters):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_flag("warm_start", self.warm_start)
-        if not is_auto(self.ood_weight):
-            check_number("ood_weight", self.ood_weight, zero=True)
+        check_unless_auto(check_number, "ood_weight", self.ood_weight, zero=True)
 
     def _usual_outlier_weight(self) -> float:
         return 0.0

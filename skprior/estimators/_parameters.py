@@ -11,7 +11,7 @@ import torch
 from sklearn.utils import check_scalar
 
 from skprior._checks import check_flag, check_seed
-from skprior.distributions._regression import Seed
+from skprior._types import Seed
 
 Auto = Literal["auto"]
 

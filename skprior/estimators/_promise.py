@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from skprior._types import Floats, Positions
 from skprior.estimators._thresholds import Threshold, lines_between
-from skprior.metrics._arrays import Floats
 
-Integers = NDArray[np.intp]
 # The lowest search starts at this multiple of the rows that could pass if none were a fault.
 _FIRST_START = 1.5
 
@@ -20,17 +19,17 @@ class Evidence(NamedTuple):
 
     scores: Floats
     is_fault: NDArray[np.bool_]
-    groups: Integers
+    groups: Positions
 
     def only(self, rows: NDArray) -> "Evidence":
         return Evidence(*(values[rows] for values in self))
 
-    def one_of_each_group(self, rng: np.random.Generator) -> Integers:
+    def one_of_each_group(self, rng: np.random.Generator) -> Positions:
         """Rows that are independent of one another, in random order."""
         shuffled = rng.permutation(len(self.groups))
         return rng.permutation(shuffled[np.unique(self.groups[shuffled], return_index=True)[1]])
 
-    def kept_by(self, lines: Floats) -> tuple[Integers, Integers]:
+    def kept_by(self, lines: Floats) -> tuple[Positions, Positions]:
         """For each line, the number of faults at or below it, and the number of rows."""
         faults, rows = np.sort(self.scores[self.is_fault]), np.sort(self.scores)
         return np.searchsorted(faults, lines, "right"), np.searchsorted(rows, lines, "right")

@@ -1,5 +1,7 @@
 """A network that learns what an ensemble predicts, on real rows and on synthetic ones."""
 
+from __future__ import annotations
+
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -13,7 +15,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 from skorch import History
 
-from skprior._checks import check_choice, check_count, is_auto
+from skprior._checks import check_choice, check_count, check_unless_auto, is_auto
 from skprior.estimators._input import (
     FitArguments,
     FitInput,
@@ -105,8 +107,7 @@ class Student(NetworkEstimator):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("method", self.method, ["distribution", "mean"])
-        if not is_auto(self.n_synthetic):
-            check_count("n_synthetic", self.n_synthetic)
+        check_unless_auto(check_count, "n_synthetic", self.n_synthetic)
         is_frozen = isinstance(self.estimator, FrozenEstimator)
         teacher = self.estimator.estimator if is_frozen else self.estimator
         if not isinstance(teacher, (*self._teachers, type(None))):

@@ -1,5 +1,7 @@
 """What classification and regression each add to a network that learns from labels."""
 
+from __future__ import annotations
+
 from typing import Any, Self
 
 import numpy as np

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skprior.metrics._arrays import Floats
+from skprior._types import Floats
 
 
 class Threshold(NamedTuple):

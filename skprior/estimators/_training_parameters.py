@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from skprior._checks import check_callbacks, check_count, check_flag, check_number, is_auto
+from skprior._checks import (
+    check_callbacks,
+    check_count,
+    check_flag,
+    check_number,
+    check_unless_auto,
+    is_auto,
+)
 from skprior.estimators._budget import Progress, Recipe, plan_epochs, share_of_learning_rate
 from skprior.estimators._parameters import Auto, IterativeParameters
 from skprior.training import Augmentation, Deal, Rows, Schedule, Split, resolve_device
@@ -35,17 +42,14 @@ class TrainingParameters(IterativeParameters):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("dropout", self.dropout, zero=True, below=1)
-        if not is_auto(self.learning_rate):
-            check_number("learning_rate", self.learning_rate)
+        check_unless_auto(check_number, "learning_rate", self.learning_rate)
         check_number("weight_decay", self.weight_decay, zero=True)
         check_flag("early_stopping", self.early_stopping)
         check_callbacks(self.callbacks)
         resolve_device(self.device)
         for name in ("batch_size", "max_epochs"):
-            if not is_auto(getattr(self, name)):
-                check_count(name, getattr(self, name))
-        if not is_auto(self.validation_fraction):
-            check_number("validation_fraction", self.validation_fraction, below=0.5)
+            check_unless_auto(check_count, name, getattr(self, name))
+        check_unless_auto(check_number, "validation_fraction", self.validation_fraction, below=0.5)
 
     def _network_count(self) -> int:
         return 1

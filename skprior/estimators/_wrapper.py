@@ -1,5 +1,7 @@
 """A meta-estimator that answers as the estimator inside it does."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any

@@ -3,12 +3,11 @@
 Thesis chapters 6 and 7. Reading audio needs ``pip install "skprior[speech]"``.
 """
 
+from skprior._imports import publish
 from skprior.grading._report import grading_report
 from skprior.grading._scale import GradeScale
 from skprior.grading._speech_features import SpeechFeatures
 
 __all__ = ["GradeScale", "SpeechFeatures", "grading_report"]
 
-# What is stored names its class by this, so the private modules are free to move.
-for _class in (GradeScale, SpeechFeatures):
-    _class.__module__ = __name__
+publish(globals())

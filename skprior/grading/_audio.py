@@ -7,12 +7,13 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.ndimage import binary_erosion
-from scipy.signal import resample_poly
 
-from skprior.metrics._arrays import Floats
+from skprior._imports import from_extra
+from skprior._types import Floats
 from skprior.nn._tiles import in_blocks
 
 FRAME_SECONDS = 0.01
@@ -50,7 +51,8 @@ class Frames:
     def of(cls, audio: Any) -> Self:
         """From a path, or from samples and their rate."""
         samples, rate = _read(audio) if isinstance(audio, str | os.PathLike) else _checked(audio)
-        signal = resample_poly(samples - samples.mean(), _RATE, rate) if len(samples) else samples
+        resample = scipy.signal.resample_poly  # which SciPy loads only now
+        signal = resample(samples - samples.mean(), _RATE, rate) if len(samples) else samples
         windows = sliding_window_view(np.pad(signal, _WINDOW // 2), _WINDOW)[::_HOP]
         decibels = 10 * np.log10(_power(windows[:, _WINDOW // 4 : -_WINDOW // 4]) + 1e-12)
         is_quiet, pitch = _quiet_and_pitch(windows, decibels)
@@ -165,9 +167,7 @@ def _check_length(seconds: float) -> None:
 
 
 def _libraries() -> tuple[Any, Any]:
-    try:
+    with from_extra("speech", "Reading audio"):
         import librosa
         import soundfile
-    except ImportError as error:
-        raise ImportError('Reading audio needs: pip install "skprior[speech]".') from error
     return librosa, soundfile

@@ -1,5 +1,7 @@
 """How well a grader agrees with the examiners."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -7,9 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.stats import pearsonr
 from sklearn.utils import Bunch
 
-from skprior.grading._scale import GradeScale, one_score
-from skprior.inspection import predict_distribution, unwrap
+from skprior.grading._scale import GradeScale, check_one_score
+from skprior.inspection import predict_distribution
 from skprior.metrics import rejection_ratio
+from skprior.metrics._answers import point_prediction
 from skprior.metrics._arrays import as_numbers
 from skprior.metrics._ranking import Ranking, check_ranking, rank
 
@@ -41,11 +44,11 @@ def grading_report(
     if not isinstance(scale, GradeScale):
         raise TypeError(f"scale must be a GradeScale; got {type(scale).__name__}.")
     check_ranking(uncertainty)
-    estimator, X = unwrap(estimator, X)
     distribution = predict_distribution(estimator, X)
-    if (n_rows := one_score(distribution).size) < 2:
+    check_one_score(distribution)
+    if (n_rows := len(distribution)) < 2:
         raise ValueError("A report needs at least 2 rows; got 1.")
-    predicted, y = np.ravel(estimator.predict(X)), as_numbers(np.ravel(y), "y", (n_rows,))
+    predicted, y = point_prediction(distribution).ravel(), as_numbers(np.ravel(y), "y", (n_rows,))
     errors, doubt = np.abs(predicted - y), rank(distribution, distribution.uncertainty, uncertainty)
     return Bunch(
         correlation=float(pearsonr(predicted, y).statistic),

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior._types import Floats
 from skprior.confidence import Lattice
 from skprior.grading._audio import FRAME_SECONDS, Frames
 from skprior.grading._tokens import kind_of, spelling, syllables
-from skprior.metrics._arrays import Floats
 
 # Anything briefer is the closure of a consonant.
 _LEAST_SILENCE = 0.1

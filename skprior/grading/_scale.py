@@ -1,5 +1,7 @@
 """An exam's bands."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -74,8 +76,8 @@ class GradeScale:
 
         ``distribution`` is of one score, from `skprior.predict_distribution`.
         """
-        shape = one_score(distribution).shape
-        below = np.column_stack([distribution.cdf(np.full(shape, edge)) for edge in self.edges])
+        check_one_score(distribution)
+        below = np.column_stack([distribution.cdf(edge) for edge in self.edges])
         return np.diff(below, prepend=0, append=1).clip(0)
 
     @property
@@ -83,12 +85,11 @@ class GradeScale:
         return np.diff(list(self.bands.values()))
 
 
-def one_score(distribution: Any) -> NDArray[np.float64]:
-    """Each row's median, shaped like y. It raises unless there is one real target."""
+def check_one_score(distribution: Any) -> None:
+    """Require a distribution of one real target."""
     if not isinstance(distribution, RegressionDistribution):
         raise TypeError(
             f"Expected a regressor's predict_distribution; got {type(distribution).__name__}."
         )
-    if (medians := distribution.ppf(0.5)).size != len(distribution):
-        raise ValueError(f"A grade is for one score; got a distribution of shape {medians.shape}.")
-    return medians
+    if (n_targets := distribution._n_outputs) != 1:
+        raise ValueError(f"A grade is for one score; got a distribution of {n_targets} targets.")

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from skprior._types import Floats
 from skprior.grading._response import Response
-from skprior.metrics._arrays import Floats
 
 LONG_SILENCE = 0.5
 

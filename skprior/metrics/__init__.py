@@ -4,6 +4,7 @@ The functions take plain arrays, so they judge any library's models. The scorers
 a fitted skprior estimator.
 """
 
+from skprior._imports import publish
 from skprior.metrics._calibration import (
     class_calibration_curve,
     class_calibration_error,
@@ -60,3 +61,5 @@ __all__ = [
     "sample_crps",
     "uncertainty_report",
 ]
+
+publish(globals())

@@ -1,5 +1,7 @@
 """What an estimator says of each row, and how that fares against the row's outcome."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -10,9 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skprior._checks import check_number, count_rows
+from skprior._types import Floats
 from skprior.distributions import ClassDistribution, TransformedDistribution
 from skprior.inspection import distributions_by_block, unwrap
-from skprior.metrics._arrays import Floats, as_labels, as_targets, check_meets_classes
+from skprior.metrics._arrays import as_labels, as_targets, check_meets_classes
 from skprior.metrics._ranking import Ranking, check_ranking, rank
 
 # What a label that training never met costs: scikit-learn's log loss for a probability of zero.
@@ -62,7 +65,7 @@ class Answers:
         parts = [[getattr(block, name) for name in names] for block in self._blocks(rows)]
         return dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
 
-    def _blocks(self, rows: NDArray[np.bool_] | None) -> Iterator["_Block"]:
+    def _blocks(self, rows: NDArray[np.bool_] | None) -> Iterator[_Block]:
         kind, start = _TargetBlock if self.classes is None else _ClassBlock, 0
         for distribution in self._distributions:
             own = np.arange(start, start + len(distribution))

@@ -9,10 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
 from skprior._checks import check_choice, check_weights
+from skprior._types import Floats, Mask
 from skprior.preprocessing._cells import is_missing
-
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 
 def as_numbers(

@@ -1,14 +1,15 @@
 """Whether things happen as often as they were predicted to."""
 
+from __future__ import annotations
+
 from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skprior._checks import check_choice, check_count, check_weights
+from skprior._types import Floats, Mask
 from skprior.metrics._arrays import (
-    Floats,
-    Mask,
     as_labels,
     as_numbers,
     as_targets,

@@ -1,5 +1,7 @@
 """Proper scores for any library's predicted densities. skprior's have ``logpdf`` and ``crps``."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -1,5 +1,7 @@
 """How well a score tells one kind of row from another."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
@@ -9,9 +11,8 @@ from sklearn.metrics import average_precision_score, d2_log_loss_score, roc_auc_
 from sklearn.utils import Bunch
 
 from skprior._checks import check_number, check_weights
+from skprior._types import Floats, Mask
 from skprior.metrics._arrays import (
-    Floats,
-    Mask,
     as_numbers,
     as_vector,
     check_probabilities,

@@ -8,9 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from skprior.metrics._arrays import Floats, Mask
-
-Steps = NDArray[np.intp]
+from skprior._types import Floats, Mask, Positions
 
 
 class Faults(Protocol):
@@ -21,7 +19,7 @@ class Faults(Protocol):
     def best_orders(self) -> list[tuple["Faults", Floats]]:
         """Scores to reject by, of which the best is the oracle, each with the faults it removes."""
 
-    def removed_by(self, steps: Steps) -> tuple[Floats, Floats]:
+    def removed_by(self, steps: Positions) -> tuple[Floats, Floats]:
         """The loss that each step removes, and the part of it shared by two of the step's rows."""
 
 
@@ -34,7 +32,7 @@ class RowLosses:
     def best_orders(self) -> list[tuple[Faults, Floats]]:
         return [(self, self._losses)]
 
-    def removed_by(self, steps: Steps) -> tuple[Floats, Floats]:
+    def removed_by(self, steps: Positions) -> tuple[Floats, Floats]:
         removed = np.bincount(steps, self.weights * self._losses) / self.weights.sum()
         return removed, np.zeros_like(removed)
 
@@ -61,7 +59,7 @@ class MisrankedPairs:
             orders += RowLosses(losses, self.weights).best_orders()
         return orders
 
-    def removed_by(self, steps: Steps) -> tuple[Floats, Floats]:
+    def removed_by(self, steps: Positions) -> tuple[Floats, Floats]:
         rows = np.flatnonzero(self._blame)
         rows = rows[np.argsort(-steps[rows])]
         pairs = _misranked_with_earlier(
@@ -73,7 +71,7 @@ class MisrankedPairs:
         removed = np.bincount(steps[rows], pairs, len(shared))
         return removed / self._all_pairs, shared / self._all_pairs
 
-    def _opponents_within(self, steps: Steps) -> Floats:
+    def _opponents_within(self, steps: Positions) -> Floats:
         """For each row, the weight of the rows in its step that it is misranked against."""
         n_ranks = self._rank.max() + 1
         cells, cell = np.unique(steps * n_ranks + self._rank, return_inverse=True)
@@ -84,14 +82,14 @@ class MisrankedPairs:
         return np.where(self._is_positive, above[cell], below[cell])
 
 
-def _misranked_with_earlier(rank: Steps, positive: Floats, negative: Floats) -> Floats:
+def _misranked_with_earlier(rank: Positions, positive: Floats, negative: Floats) -> Floats:
     """For each row, the weight of the misranked pairs that it makes with the rows before it.
 
     Two ranks are ordered by the highest bit in which they differ. So one pass for each bit, over
     runs of rows that agree in the higher bits, meets every pair once: O(n log n) in all.
     """
 
-    def pairs_in(runs: Steps, one_side: Floats, other_side: Floats) -> Floats:
+    def pairs_in(runs: Positions, one_side: Floats, other_side: Floats) -> Floats:
         earlier_ones, earlier_others = (_sum_of_earlier(s, runs) for s in (one_side, other_side))
         return one_side * earlier_others + other_side * earlier_ones
 
@@ -107,7 +105,7 @@ def _misranked_with_earlier(rank: Steps, positive: Floats, negative: Floats) -> 
     return in_first_order
 
 
-def _fewest_ranks(rank: Steps, is_positive: Mask) -> Steps:
+def _fewest_ranks(rank: Positions, is_positive: Mask) -> Positions:
     """Neighbouring ranks that hold only the same one class are merged, which saves bits."""
     has_positive, has_negative = (
         np.bincount(rank, side) > 0 for side in (is_positive, ~is_positive)
@@ -116,7 +114,7 @@ def _fewest_ranks(rank: Steps, is_positive: Mask) -> Steps:
     return np.cumsum((np.diff(held, prepend=-1) != 0) | (held == 3))[rank]
 
 
-def _sum_of_earlier(weights: NDArray, runs: Steps) -> Floats:
+def _sum_of_earlier(weights: NDArray, runs: Positions) -> Floats:
     """For each position, the sum of the weights before it in its run of equal ``runs``."""
     before = np.append(0.0, weights.cumsum())[:-1]
     is_first = np.diff(runs, prepend=-1) != 0

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
+from skprior._types import Floats
 from skprior.metrics._answers import Answers, Columns
-from skprior.metrics._arrays import Floats, undefined
+from skprior.metrics._arrays import undefined
 from skprior.metrics._calibration import class_calibration_error, interval_calibration_error
 from skprior.metrics._detection import (
     DETECTION_MEASURES,

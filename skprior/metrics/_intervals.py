@@ -1,12 +1,15 @@
 """Judging prediction intervals."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skprior._checks import check_number
-from skprior.metrics._arrays import Floats, as_numbers, mean_by_output
+from skprior._types import Floats
+from skprior.metrics._arrays import as_numbers, mean_by_output
 
 
 def interval_coverage(

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 
+from skprior._types import Floats
 from skprior.distributions import ClassDistribution, Measure
-from skprior.metrics._arrays import Floats, as_numbers
+from skprior.metrics._arrays import as_numbers
 
 Ranking = Literal["auto", "total", "data", "knowledge"] | Callable[[Any], ArrayLike]
 _NAMES = ("auto", "total", "data", "knowledge")

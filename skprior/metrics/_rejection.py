@@ -1,5 +1,7 @@
 """How quickly errors go as the least certain rows are handed to someone who is always right."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -7,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skprior._checks import check_choice, check_weights
+from skprior._types import Floats
 from skprior.metrics._arrays import (
-    Floats,
     as_numbers,
     as_targets,
     find_mistakes,

@@ -1,5 +1,7 @@
 """Every figure that applies to an estimator, in one call."""
 
+from __future__ import annotations
+
 import warnings
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Scorers for ``scoring=``. ``make_scorer`` cannot make them, as it knows no custom methods."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -33,7 +35,7 @@ def make_uncertainty_scorer(
     uncertainty: Ranking | None = None,
     confidence_level: float = 0.9,
     X_ood: Any = None,
-) -> "UncertaintyScorer":
+) -> UncertaintyScorer:
     """A scorer for one figure of `uncertainty_report`, negated if need be so that higher is better.
 
     It reaches through the wrappers that `skprior.predict_distribution` does. A figure that is in

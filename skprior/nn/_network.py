@@ -152,7 +152,7 @@ class Network(nn.Module):
 
     def load_arrays(self, arrays: Sequence[NDArray]) -> None:
         """The reverse of `arrays`."""
-        _load(self._learned(), arrays)
+        load_into(self._learned(), arrays)
 
     def all_arrays(self) -> tuple[NDArray, ...]:
         """`arrays`, and then each member's in the stem."""
@@ -160,7 +160,7 @@ class Network(nn.Module):
 
     def load_all_arrays(self, arrays: Sequence[NDArray]) -> None:
         """The reverse of `all_arrays`."""
-        _load([*self._learned(), *self._learned_by_stem()], arrays)
+        load_into([*self._learned(), *self._learned_by_stem()], arrays)
 
     def _learned_by_stem(self) -> list[Tensor]:
         stem, members = self.stem, range(self.n_trained)
@@ -179,7 +179,8 @@ class Network(nn.Module):
         ]
 
 
-def _load(learned: Sequence[Tensor], arrays: Sequence[NDArray]) -> None:
+def load_into(learned: Sequence[Tensor], arrays: Sequence[NDArray]) -> None:
+    """Give each tensor its array's values."""
     for values, array in zip(learned, arrays, strict=True):
         values.data = torch.tensor(array).view_as(values)
 

@@ -4,9 +4,9 @@ A sampler is any scikit-learn style object with ``fit(X)`` and ``sample(n_sample
 Estimators fit a clone of it on their scaled features.
 """
 
+from skprior._imports import publish
 from skprior.ood._samplers import CorruptionSampler, FactorAnalysisSampler
 
 __all__ = ["CorruptionSampler", "FactorAnalysisSampler"]
 
-# A stored model names its sampler by this, so the private module is free to move.
-CorruptionSampler.__module__ = FactorAnalysisSampler.__module__ = __name__
+publish(globals())

@@ -1,7 +1,9 @@
 """Sources of synthetic outliers."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Protocol, Self
 
 import numpy as np
@@ -10,7 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.decomposition import FactorAnalysis
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
-from skprior.distributions._regression import Seed
+from skprior._checks import check_count, check_number
+from skprior._types import Seed
 
 
 class Sampler(Protocol):
@@ -54,12 +57,12 @@ class FactorAnalysisSampler(BaseEstimator):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Model the rows of X, of shape (n_rows, n_features)."""
-        check_scalar(self.inflation, "inflation", Real, min_val=0, include_boundaries="neither")
+        check_number("inflation", self.inflation)
         rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         n_components = self.n_components
         if n_components == "auto":
             n_components = max(1, min(rows.shape[1] // 2, len(rows) // 2, 50))
-        check_scalar(n_components, "n_components", Integral, min_val=1)
+        check_count("n_components", n_components)
         # Outliers need only a rough model: stop at a gain of 0.05 nats a cell.
         model = FactorAnalysis(n_components, tol=0.05 * rows.size, iterated_power=1)
         # A trace of noise, because constant or identical columns have no finite likelihood.
@@ -112,7 +115,7 @@ class CorruptionSampler(BaseEstimator):
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Keep the rows of X, of shape (n_rows, n_features)."""
         check_scalar(self.swap_rate, "swap_rate", Real, min_val=0, max_val=0.5)
-        check_scalar(self.noise, "noise", Real, min_val=0)
+        check_number("noise", self.noise, zero=True)
         self.rows_ = validate_data(self, X, dtype=np.float64)
         return self
 

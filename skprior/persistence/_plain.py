@@ -13,6 +13,7 @@ from skorch import History
 from torch import Tensor
 
 from skprior.nn import MLP, ImageShape, MLPShape, Network, Stem, heads
+from skprior.nn._network import load_into
 
 _HEADS: dict[str, type[heads.Head]] = {
     "categorical": heads.CategoricalHead,
@@ -104,6 +105,5 @@ def _stem(state: dict[str, Any], generator: torch.Generator) -> Stem:
         return Stem(state["modules"], image_shape, state["n_inputs"], is_users=True)
     stem = Stem.of_cnns(len(state["arrays"]), image_shape, generator)
     for member, arrays in enumerate(state["arrays"]):
-        for values, array in zip(stem.learned(member), arrays, strict=True):
-            values.data = torch.tensor(array)
+        load_into(stem.learned(member), arrays)
     return stem

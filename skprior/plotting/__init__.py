@@ -4,6 +4,7 @@ Make one with ``from_estimator`` or ``from_predictions``. Both take ``ax=``, and
 whose ``ax_`` and ``figure_`` can be styled further, and whose ``plot`` draws it again.
 """
 
+from skprior._imports import publish
 from skprior.plotting._attention import AttentionDisplay
 from skprior.plotting._bands import UncertaintyBandDisplay
 from skprior.plotting._calibration import CalibrationCurveDisplay
@@ -21,3 +22,5 @@ __all__ = [
     "UncertaintyHistogramDisplay",
     "UncertaintyMapDisplay",
 ]
+
+publish(globals())

@@ -1,5 +1,7 @@
 """Responses, with each word shaded by the attention that it had."""
 
+from __future__ import annotations
+
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence

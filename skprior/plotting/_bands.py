@@ -1,5 +1,7 @@
 """A regressor's fit along one column, with a band for outcomes and a band for its own doubt."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -7,10 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skprior._types import Floats
 from skprior.distributions import RegressionDistribution, TransformedDistribution
 from skprior.inspection import predict_distribution
 from skprior.metrics._answers import point_prediction
-from skprior.metrics._arrays import Floats, as_numbers, as_targets, as_vector, check_probabilities
+from skprior.metrics._arrays import as_numbers, as_targets, as_vector, check_probabilities
 from skprior.metrics._intervals import as_ends
 from skprior.plotting._canvas import (
     BLUE,

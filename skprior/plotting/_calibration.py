@@ -1,17 +1,20 @@
 """What was predicted against what happened."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skprior._types import Floats
 from skprior.metrics import (
     class_calibration_curve,
     interval_calibration_curve,
 )
 from skprior.metrics._answers import Answers, Settings
-from skprior.metrics._arrays import Floats, as_targets
+from skprior.metrics._arrays import as_targets
 from skprior.metrics._calibration import Strategy, mean_gap
 from skprior.plotting._canvas import (
     GREY,

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from skprior._imports import from_extra
+
 # Told apart with any colour vision: Okabe and Ito's blue and vermilion.
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "0.45"
 _PANELS_IN_A_ROW = 4
@@ -77,10 +79,8 @@ def sample_of_dots(n_rows: int) -> NDArray[np.intp]:
 
 
 def _new_panels(n_panels: int, size: tuple[float, float]) -> Any:
-    try:
+    with from_extra("plot", "Plotting"):
         from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError('Plots need matplotlib: pip install "skprior[plot]".') from error
     n_columns = min(n_panels, _PANELS_IN_A_ROW)
     n_rows = -(-n_panels // n_columns)
     figure = pyplot.figure(figsize=(n_columns * size[0], n_rows * size[1]), layout="constrained")

@@ -6,7 +6,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from skprior._checks import blaming, check_count, check_number
-from skprior.metrics._arrays import Floats
+from skprior._types import Floats
 
 
 class Grid(NamedTuple):

@@ -1,5 +1,7 @@
 """The uncertainty of familiar rows against that of unfamiliar ones."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,8 +10,8 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import roc_auc_score
 
 from skprior._checks import blaming, check_count
+from skprior._types import Floats
 from skprior.metrics._answers import predict_ranking
-from skprior.metrics._arrays import Floats
 from skprior.metrics._detection import pool
 from skprior.metrics._ranking import Ranking
 from skprior.plotting._canvas import BLUE, ORANGE, Display, as_text, draw_legend

@@ -1,5 +1,7 @@
 """Total, data and knowledge uncertainty over a plane of two columns."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
+from skprior._types import Floats
 from skprior.distributions import Measure
 from skprior.inspection import predict_distribution, predict_uncertainty
-from skprior.metrics._arrays import Floats, as_labels, as_numbers, as_vector
+from skprior.metrics._arrays import as_labels, as_numbers, as_vector
 from skprior.plotting._canvas import Display, as_dots, as_text, sample_of_dots, with_defaults
 from skprior.plotting._grid import grid_around
 

@@ -1,13 +1,15 @@
 """The rejection curve, between an oracle's and a random one."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skprior._types import Floats
 from skprior.metrics._answers import Answers, Settings
-from skprior.metrics._arrays import Floats
 from skprior.metrics._ranking import Ranking
 from skprior.metrics._rejection import Rejection, RejectionMetric
 from skprior.plotting._canvas import (

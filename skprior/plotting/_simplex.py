@@ -1,5 +1,7 @@
 """A distribution over class probabilities, on the triangle of three classes."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,9 +12,10 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from skprior._checks import count_rows
+from skprior._types import Floats
 from skprior.distributions import CategoricalEnsemble, Dirichlet
 from skprior.inspection import predict_distribution
-from skprior.metrics._arrays import Floats, as_numbers, check_probabilities
+from skprior.metrics._arrays import as_numbers, check_probabilities
 from skprior.plotting._canvas import BLUE, ORANGE, Display, as_text
 
 _MOST_ROWS = 12

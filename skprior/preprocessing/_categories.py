@@ -9,6 +9,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior.preprocessing._distinct import numbered
 from skprior.preprocessing._interactions import slopes_differ
 from skprior.preprocessing._means import Evidence
 
@@ -69,7 +70,8 @@ class Categories:
 
         ``is_original`` marks one of each set of equal rows, since a copy repeats even an id.
         """
-        labels, codes = _factorise(column)
+        distinct, codes = numbered(column.tolist())
+        labels = np.array(distinct, object)
         counts, of_originals = np.bincount(codes), np.bincount(codes[is_original])
         is_open = keeps_meeting_new(codes[is_original])
         holds_ids = is_open and np.mean(of_originals[codes] == 1) > _SHARE_ALONE_OF_IDS
@@ -153,10 +155,3 @@ class Categories:
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {label: code for code, label in enumerate(self.labels)}
-
-
-def _factorise(column: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[np.intp]]:
-    """As ``np.unique`` with its inverse, without sorting every row's text."""
-    cells = column.tolist()
-    code_of = {label: code for code, label in enumerate(dict.fromkeys(cells))}
-    return np.array(list(code_of), object), np.fromiter(map(code_of.get, cells), np.intp)

@@ -1,20 +1,20 @@
 """Numbers that stand for labels and rows, and are the same in every process."""
 
 import zlib
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skprior.preprocessing._cells import as_label
+from skprior.preprocessing._distinct import numbered
 from skprior.preprocessing._table import Table
 
 
 def hash_labels(labels: NDArray) -> NDArray[np.float64]:
     """A number in [0, 1) for each label."""
-    number = cache(lambda label: zlib.crc32(as_label(label).encode(errors="replace")) / 2**32)
-    hashes = np.fromiter(map(number, labels.ravel().tolist()), np.float64, labels.size)
-    return hashes.reshape(labels.shape)
+    distinct, codes = numbered(labels.ravel().tolist())
+    hashes = [zlib.crc32(as_label(label).encode(errors="replace")) / 2**32 for label in distinct]
+    return np.array(hashes, np.float64)[codes].reshape(labels.shape)
 
 
 def code_rows(table: Table) -> NDArray[np.intp]:

@@ -6,7 +6,7 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
-from skprior.preprocessing._ragged import Positions
+from skprior._types import Positions
 
 Keys = NDArray[np.uint64]
 

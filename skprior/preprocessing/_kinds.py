@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from skprior.preprocessing import _cells as cells
 from skprior.preprocessing._categories import keeps_meeting_new
+from skprior.preprocessing._distinct import numbered
 
 NUMBER = "number"
 SERIAL = "serial number"  # a different whole number in every row, as text
@@ -79,8 +80,10 @@ class Column:
             if own == kind:
                 start = np.datetime64(0, "s") if kind in DATES else np.timedelta64(0, "s")
                 return (self.values - start) / np.timedelta64(1, "s")
-        read = cache(_READERS[kind])  # so it runs once for each different cell
-        return np.fromiter(map(read, self.cells()), object if kind in LABELS else float)
+        distinct, codes = numbered(self.cells())
+        return np.fromiter(map(_READERS[kind], distinct), object if kind in LABELS else float)[
+            codes
+        ]
 
     def _kind_by_type(self) -> str | None:
         if self.dtype in (nw.Categorical, nw.Enum):

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-Positions = NDArray[np.intp]
+from skprior._types import Positions
 
 
 @dataclass(frozen=True)

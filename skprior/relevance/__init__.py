@@ -3,6 +3,7 @@
 X has two columns of text: a prompt, and then a response. Class 1 is relevant, and 0 is not.
 """
 
+from skprior._imports import publish
 from skprior.relevance._attention_classifier import RelevanceAttentionClassifier
 from skprior.relevance._knn_classifier import PromptKNNClassifier
 from skprior.relevance._language_model_classifier import PromptLanguageModelClassifier
@@ -15,6 +16,4 @@ __all__ = [
     "shuffle_prompts",
 ]
 
-# A stored model names its class by this, so the private modules are free to move.
-for _class in (PromptKNNClassifier, PromptLanguageModelClassifier, RelevanceAttentionClassifier):
-    _class.__module__ = "skprior"
+publish(globals(), "skprior")

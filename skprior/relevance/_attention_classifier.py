@@ -1,5 +1,7 @@
 """The attention model of prompt-response relevance."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

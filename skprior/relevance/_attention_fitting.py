@@ -1,5 +1,7 @@
 """The attention model's parameters, and its way along the shared training path."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,13 +13,18 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 from skorch import History
 
-from skprior._checks import blaming, check_flag, check_number, is_auto
+from skprior._checks import (
+    blaming,
+    check_flag,
+    check_number,
+    check_unless_auto,
+)
+from skprior._types import Positions
 from skprior.estimators._budget import Recipe
 from skprior.estimators._parameters import Auto
 from skprior.estimators._training_parameters import MemberParameters, layer_sizes, outlier_weight
 from skprior.nn._figures import FigureScale
 from skprior.nn.losses import CrossEntropy
-from skprior.preprocessing._ragged import Positions
 from skprior.relevance._base import PairClassifier
 from skprior.relevance._evidence import Evidence, Vocabulary, gather
 from skprior.relevance._examples import check_labels
@@ -161,8 +168,7 @@ class AttentionFitting(MemberParameters, PairClassifier):
         check_scalar(self.encoder, "encoder", (str, os.PathLike))
         check_flag("hierarchical", self.hierarchical)
         layer_sizes(self.hidden_layer_sizes, _RECIPE)
-        if not is_auto(self.ood_weight):
-            check_number("ood_weight", self.ood_weight, zero=True)
+        check_unless_auto(check_number, "ood_weight", self.ood_weight, zero=True)
         self._check_off_topic_rate()
 
     def _check_off_topic_rate(self) -> None:

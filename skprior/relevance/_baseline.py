@@ -1,5 +1,7 @@
 """Relevance by asking which known prompt a response answers (thesis 8.2)."""
 
+from __future__ import annotations
+
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -12,9 +14,9 @@ from scipy.special import expit, logit
 from sklearn.utils.validation import check_is_fitted
 
 from skprior._checks import check_count
+from skprior._types import Positions
 from skprior.nn._tiles import in_blocks
 from skprior.preprocessing._keys import find
-from skprior.preprocessing._ragged import Positions
 from skprior.relevance._base import PairClassifier
 from skprior.relevance._examples import Examples
 from skprior.relevance._lsa import TopicSpace

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior._types import Positions
 from skprior.preprocessing._keys import Keys, find, is_among
-from skprior.preprocessing._ragged import Positions, Ragged
+from skprior.preprocessing._ragged import Ragged
 from skprior.relevance._examples import Examples
-from skprior.relevance._meanings import Floats, Meanings
+from skprior.relevance._meanings import Meanings, Singles
 from skprior.relevance._memory import Memory, Recall
 from skprior.relevance._pairs import Pairs
 from skprior.relevance._terms import unit_rows
@@ -76,10 +77,10 @@ class Evidence:
     texts: Positions
     prompt_matches: Ragged
     response_matches: Ragged
-    figures: Floats
+    figures: Singles
     neighbours: Positions
-    likeness: Floats
-    support: Floats
+    likeness: Singles
+    support: Singles
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -157,7 +158,7 @@ def _matches(
     return matches
 
 
-def _overlap(pairs: Pairs, memory: Memory) -> list[Floats]:
+def _overlap(pairs: Pairs, memory: Memory) -> list[Singles]:
     """Roots of TF-IDF cosines."""
     texts, figures = pairs.texts, []
     spaces = (
@@ -171,7 +172,7 @@ def _overlap(pairs: Pairs, memory: Memory) -> list[Floats]:
     return figures
 
 
-def _pooled(matches: Ragged, rarity: Floats) -> list[Floats]:
+def _pooled(matches: Ragged, rarity: Singles) -> list[Singles]:
     """A text's length, and its words' mean matches, in which rare words count most."""
     total, matched = matches.sums(rarity), matches.sums(matches.values * rarity[:, None])
     sizes = np.log1p([matches.lengths, total, matched[:, SAME_STEM]])
@@ -204,7 +205,7 @@ def _recalled(
     ]
 
 
-def _nearest(asked: Recall, place: Positions, memory: Memory) -> tuple[Positions, Floats]:
+def _nearest(asked: Recall, place: Positions, memory: Memory) -> tuple[Positions, Singles]:
     """Each prompt's neighbours, and how like it they are.
 
     They are chosen by words alone, because an encoder's rounding varies with the batch.

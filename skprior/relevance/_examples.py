@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skprior._checks import check_weights
+from skprior._types import Positions
 from skprior.estimators._input import check_groups, check_targets
-from skprior.preprocessing._ragged import Positions
 from skprior.relevance._mismatches import check_can_mismatch, section_codes
 from skprior.relevance._pairs import Pairs
 from skprior.relevance._terms import Documents

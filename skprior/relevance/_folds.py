@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
-from skprior.preprocessing._ragged import Positions
+from skprior._types import Positions
 from skprior.relevance._examples import Examples
 from skprior.relevance._memory import Memory
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from skprior._checks import check_count
+from skprior._types import Positions
 from skprior.nn._tiles import in_blocks
-from skprior.preprocessing._ragged import Positions
 from skprior.relevance._baseline import PromptClassifier
 from skprior.relevance._examples import Examples
 from skprior.relevance._terms import Documents

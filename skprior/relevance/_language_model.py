@@ -8,13 +8,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from skprior._types import Positions
 from skprior.nn import MLP, MLPShape, Network
 from skprior.nn._layers import Dropout
 from skprior.nn._network import rebuilt
 from skprior.nn._recurrent import embedding, seeded
 from skprior.nn._stem import BaseStem
 from skprior.nn.heads import CategoricalHead
-from skprior.preprocessing._ragged import Positions, Ragged
+from skprior.preprocessing._ragged import Ragged
 
 N_CONTEXT = 4
 _EMBEDDING = 32

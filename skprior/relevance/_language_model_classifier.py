@@ -8,11 +8,12 @@ import torch
 from numpy.typing import NDArray
 from skorch import History
 
+from skprior._types import Positions
 from skprior.estimators._budget import Recipe
 from skprior.estimators._training_parameters import TrainingParameters
 from skprior.nn.losses import CrossEntropy
 from skprior.preprocessing._keys import find
-from skprior.preprocessing._ragged import Positions, Ragged
+from skprior.preprocessing._ragged import Ragged
 from skprior.relevance._baseline import PromptClassifier
 from skprior.relevance._examples import Examples
 from skprior.relevance._language_model import LanguageModel, build, contexts

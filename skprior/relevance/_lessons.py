@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from skprior._types import Positions
 from skprior.preprocessing import RowFeatures
-from skprior.preprocessing._ragged import Positions
 from skprior.relevance._evidence import Evidence
 from skprior.relevance._examples import balanced
 from skprior.relevance._rehearsal import Rehearsal

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
 
-from skprior.preprocessing._ragged import Positions
+from skprior._types import Positions
 from skprior.relevance._terms import Documents, Terms, unit_rows
 from skprior.relevance._texts import Texts
 

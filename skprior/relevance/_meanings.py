@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skprior.preprocessing._ragged import Positions, Ragged
+from skprior._types import Positions
+from skprior.preprocessing._ragged import Ragged
 from skprior.relevance._pairs import Pairs
 from skprior.relevance._terms import Documents, unit_rows
 
-Floats = NDArray[np.float32]
+Singles = NDArray[np.float32]
 
 # Whitening adds this many times the mean variance to each, since few prompts show few directions.
 _SHRINKAGE = 2.0
@@ -21,11 +22,11 @@ _MOST_COSINES = 2**22
 class Meanings:
     """Unit vectors for some `Texts`, and whether the encoder knows each of their words."""
 
-    of_texts: Floats
+    of_texts: Singles
     of_words: Ragged
     knows_word: NDArray[np.bool_]
 
-    def word_matches(self, pairs: Pairs) -> list[Floats]:
+    def word_matches(self, pairs: Pairs) -> list[Singles]:
         """For each word of each row's prompt, and then response, its cosine with two things.
 
         They are the likest word of the row's other text, and that text as a whole.
@@ -47,7 +48,7 @@ class Meanings:
         return matches
 
 
-def _best_cosines(asked: Floats, said: Floats, starts: Positions) -> tuple[Floats, Floats]:
+def _best_cosines(asked: Singles, said: Singles, starts: Positions) -> tuple[Singles, Singles]:
     """Each asked word's best in each response, and each said word's best in the prompt."""
     of_asked, of_said = [], np.full(len(said), -1, np.float32)
     for part in np.array_split(asked, min(len(asked), 1 + len(asked) * len(said) // _MOST_COSINES)):
@@ -61,9 +62,9 @@ def _best_cosines(asked: Floats, said: Floats, starts: Positions) -> tuple[Float
 class KnownMeanings:
     """Each known prompt's vector and that of its responses, and how responses vary around those."""
 
-    prompts: Floats
-    responses: Floats
-    whitening: Floats
+    prompts: Singles
+    responses: Singles
+    whitening: Singles
 
     @classmethod
     def fit(cls, known: Documents, meanings: Meanings) -> Self:
@@ -75,7 +76,7 @@ class KnownMeanings:
         responses = unit_rows(known.answers @ vectors)
         return cls(vectors[known.prompts], responses, whitening.astype(np.float32))
 
-    def figures(self, pairs: Pairs, meanings: Meanings) -> list[Floats]:
+    def figures(self, pairs: Pairs, meanings: Meanings) -> list[Singles]:
         """Each row's cosine, raw and without what all such texts share; and how much that is."""
         (prompts, prompt_of), (responses, response_of) = pairs.distinct
         asked, said = meanings.of_texts[prompts], meanings.of_texts[responses]

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
+from skprior._types import Positions
 from skprior.preprocessing._keys import Keys, find
-from skprior.preprocessing._ragged import Positions
 from skprior.relevance._meanings import KnownMeanings, Meanings
 from skprior.relevance._naive_bayes import NaiveBayes
 from skprior.relevance._terms import Documents, Terms

@@ -1,5 +1,7 @@
 """Pairing responses with prompts that they were not given to."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -7,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skprior._checks import check_count, check_seed
-from skprior.distributions._regression import Seed
+from skprior._types import Positions, Seed
 from skprior.estimators._input import check_groups
+from skprior.preprocessing._distinct import numbered
 from skprior.preprocessing._keys import is_among, paired
-from skprior.preprocessing._ragged import Positions
-from skprior.relevance._pairs import as_cells, distinct_prompts, numbered, read_pairs
+from skprior.relevance._pairs import as_cells, distinct_prompts, read_pairs
 
 _MOST_REDRAWS = 12
 
@@ -51,8 +53,8 @@ def shuffle_prompts(
     """
     check_count("n_shuffles", n_shuffles)
     check_seed(random_state)
-    cells = read_pairs(X)
-    prompts, responses = distinct_prompts(cells[:, 0])[1], numbered(cells[:, 1])[1]
+    asked, said = read_pairs(X).T.tolist()
+    prompts, responses = distinct_prompts(asked)[1], numbered(said)[1]
     check_can_mismatch(prompts)
     pools, rng = section_codes(sections, len(prompts)), np.random.default_rng(random_state)
     lenders = np.concatenate(

@@ -1,7 +1,7 @@
 """Reading X, whose rows are a prompt and a response."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -11,8 +11,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from skprior._types import Positions
 from skprior.preprocessing._cells import as_label, is_missing
-from skprior.preprocessing._ragged import Positions, Ragged
+from skprior.preprocessing._distinct import numbered
+from skprior.preprocessing._ragged import Ragged
 from skprior.relevance._texts import Texts, prompt_form
 
 # A block has at most this many rows and, beyond its first row, this many characters.
@@ -37,8 +39,9 @@ class Pairs:
     @classmethod
     def of(cls, cells: NDArray, merges_prompts: bool = False) -> Self:
         """From what `read_pairs` gives. Merging makes a row's prompt depend on the other rows."""
-        prompts, prompt_of = (distinct_prompts if merges_prompts else numbered)(cells[:, 0])
-        responses, response_of = numbered(cells[:, 1])
+        asked, said = (list(map(str, column)) for column in cells.T)
+        prompts, prompt_of = (distinct_prompts if merges_prompts else numbered)(asked)
+        responses, response_of = numbered(said)
         return cls(Texts([*prompts, *responses]), prompt_of, len(prompts) + response_of)
 
     @cached_property
@@ -117,19 +120,12 @@ def as_cells(values: Any) -> NDArray[np.object_]:
     return cells
 
 
-def distinct_prompts(prompts: NDArray) -> tuple[list[str], Positions]:
+def distinct_prompts(prompts: Sequence[str]) -> tuple[list[str], Positions]:
     """Each prompt in the form that it first has, and which of them each row has."""
     forms, form_of = numbered(prompts)
     _, prompt_of = numbered(list(map(prompt_form, forms)))
     firsts = np.unique(prompt_of, return_index=True)[1]
     return [forms[first] for first in firsts], prompt_of[form_of]
-
-
-def numbered(texts: NDArray | list[str]) -> tuple[list[str], Positions]:
-    """The different texts, and which of them each row has."""
-    numbers: dict[str, int] = {}
-    codes = np.fromiter((numbers.setdefault(text, len(numbers)) for text in texts), np.intp)
-    return list(map(str, numbers)), codes
 
 
 def _as_column(values: Any, name: str) -> NDArray[np.object_]:

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from skprior._imports import from_extra
 from skprior.preprocessing._ragged import Ragged
 from skprior.relevance._meanings import Meanings
 from skprior.relevance._terms import unit_rows
@@ -141,10 +142,8 @@ def _open(transformers: Any, source: str | os.PathLike) -> tuple[Any, Any]:
 @contextmanager
 def _transformers() -> Iterator[Any]:
     """The library, without its progress bars, and without its draws on torch's generator."""
-    try:
+    with from_extra("text", "A pretrained encoder"):
         import transformers
-    except ImportError as error:
-        raise ImportError('A pretrained encoder needs: pip install "skprior[text]".') from error
     bars = transformers.utils.logging
     with borrowed_randomness(torch.Generator(), _CPU, if_needed=True), torch.inference_mode(False):
         had_bars = bars.is_progress_bar_enabled()

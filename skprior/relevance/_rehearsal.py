@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skprior.preprocessing._ragged import Positions
+from skprior._types import Positions
 from skprior.relevance._evidence import Evidence, Vocabulary, gather
 from skprior.relevance._examples import Examples, balanced
 from skprior.relevance._folds import N_FOLDS, NO_FOLD, by_prompt, by_response, by_topic

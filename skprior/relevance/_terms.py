@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from skprior._types import Positions
 from skprior.preprocessing._keys import Keys, find
-from skprior.preprocessing._ragged import Positions
 from skprior.relevance._pairs import Pairs
 from skprior.relevance._texts import Bag, Texts
 

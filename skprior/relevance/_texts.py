@@ -11,8 +11,10 @@ from zlib import crc32
 import numpy as np
 from scipy.sparse import csr_array
 
+from skprior._types import Positions
+from skprior.preprocessing._distinct import numbered
 from skprior.preprocessing._keys import Keys, is_among, keys_of, paired
-from skprior.preprocessing._ragged import Positions, Ragged
+from skprior.preprocessing._ragged import Ragged
 
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words, so each character is one.
 _UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u3400-\u9fff\uf900-\ufaff"
@@ -66,9 +68,8 @@ class Texts:
     def __init__(self, strings: Sequence[str]) -> None:
         self.strings = list(strings)
         words = [WORD.findall(text) or [""] for text in strings]
-        code_of = {word: code for code, word in enumerate(dict.fromkeys(chain(*words)))}
-        self.spellings = list(map(plain, code_of))
-        codes = np.fromiter(map(code_of.__getitem__, chain.from_iterable(words)), np.intp)
+        distinct, codes = numbered(list(chain.from_iterable(words)))
+        self.spellings = list(map(plain, distinct))
         self.codes = Ragged(codes, np.fromiter(map(len, words), np.intp))
 
     def __len__(self) -> int:
