@@ -14,7 +14,7 @@ from skprior.estimators import (
     MCDropoutRegressor,
     NIWPriorNetworkRegressor,
 )
-from skprior.inspection import predict_distribution, predict_uncertainty
+from skprior.inspection import predict_distribution, predict_interval, predict_uncertainty
 from skprior.relevance import (
     PromptKNNClassifier,
     PromptLanguageModelClassifier,
@@ -46,6 +46,7 @@ __all__ = [
     "ood",
     "plotting",
     "predict_distribution",
+    "predict_interval",
     "predict_uncertainty",
     "relevance",
 ]

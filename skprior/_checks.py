@@ -1,7 +1,8 @@
 """Checks on a parameter or an argument, with errors that name it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence, Sized
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
@@ -61,6 +62,22 @@ def check_seed(random_state: Any) -> None:
     """Require None, a whole number or one of NumPy's generators."""
     if not isinstance(random_state, np.random.RandomState | np.random.Generator | None):
         check_scalar(random_state, "random_state", Integral, min_val=0)
+
+
+def check_spellings(name: str, labels: Iterable[Any]) -> None:
+    """Refuse two classes that differ only in the spaces around them, and warn of letter case."""
+    texts = sorted({str(own) for own in labels if isinstance(own, str)})
+    if twins := _twins(texts, str.strip):
+        raise ValueError(f"{twins} are both in {name}. Strip the spaces, to make them one class.")
+    # "a" and "A", or the genotypes "Aa" and "AA", may well differ.
+    if twins := _twins([own for own in texts if len(own) > 2], str.casefold):
+        warnings.warn(f"{twins} are both in {name}, and are taken as two classes.", stacklevel=2)
+
+
+def _twins(texts: list[str], form: Callable[[str], str]) -> str | None:
+    first_of: dict[str, str] = {}
+    pairs = ((first_of.setdefault(form(own), own), own) for own in texts)
+    return next((f"{first!r} and {own!r}" for first, own in pairs if first != own), None)
 
 
 def count_rows(X: Any) -> int:

@@ -1,7 +1,6 @@
 """Reaching an estimator's distributions through scikit-learn's wrappers."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
+from skprior._types import Floats
 from skprior.distributions import Measure, RegressionDistribution, TransformedDistribution
+from skprior.distributions._blocks import Blocks
 from skprior.distributions._monotone_map import MonotoneMap, linear_coefficients
 
 
@@ -68,20 +69,42 @@ def predict_uncertainty(estimator: Any, X: Any, measure: Measure | None = None) 
     sklearn.utils.Bunch
         Arrays ``total``, ``data`` and ``knowledge``.
     """
-    estimator, X = unwrap(estimator, X)
-    if isinstance(estimator, TransformedTargetRegressor):
-        return predict_distribution(estimator, X).uncertainty(measure)
-    return estimator.predict_uncertainty(X, measure)
+    return blocks_of(estimator, X).uncertainty(measure)
 
 
-def distributions_by_block(estimator: Any, X: Any) -> Iterator[Any]:
+def predict_interval(estimator: Any, X: Any, confidence_level: float = 0.9) -> Floats:
+    """Call ``predict_interval`` on the regressor inside any wrappers.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+        As for `predict_distribution`.
+    X : array-like
+        What ``estimator.predict`` takes.
+    confidence_level : float, default=0.9
+        The share of outcomes that should fall inside.
+
+    Returns
+    -------
+    ndarray of shape (n_rows, 2) or (n_rows, n_outputs, 2)
+        In the units of the original target.
+    """
+    first, blocks = blocks_of(estimator, X).peek()
+    if not isinstance(first, RegressionDistribution):
+        raise TypeError("Intervals are for regressors; use predict_uncertainty for a classifier.")
+    return blocks.answer(lambda rows: rows.interval(confidence_level))
+
+
+def blocks_of(estimator: Any, X: Any) -> Blocks:
     """`predict_distribution` for a few consecutive rows at a time, which bounds its memory."""
     estimator, X = unwrap(estimator, X)
-    if not isinstance(estimator, TransformedTargetRegressor):
-        return estimator._distributions_by_block(X)[1]
-    blocks = distributions_by_block(estimator.regressor_, X)
-    first = next(blocks)
-    return map(_to_original_units(estimator, first), chain([first], blocks))
+    if isinstance(estimator, TransformedTargetRegressor):
+        first, (n_rows, distributions) = blocks_of(estimator.regressor_, X).peek()
+        return Blocks(n_rows, map(_to_original_units(estimator, first), distributions))
+    if hasattr(estimator, "_blocks"):
+        return estimator._blocks(X)
+    whole = estimator.predict_distribution(X)  # the user's own estimator
+    return Blocks(len(whole), iter([whole]))
 
 
 def unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:

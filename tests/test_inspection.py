@@ -23,7 +23,13 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from skprior import NIWPriorNetworkRegressor, predict_distribution, predict_uncertainty
+from skprior import (
+    DeepEnsembleClassifier,
+    NIWPriorNetworkRegressor,
+    predict_distribution,
+    predict_interval,
+    predict_uncertainty,
+)
 from skprior.distributions import GaussianEnsemble
 from tests.support import (
     each_estimator,
@@ -211,3 +217,15 @@ def test_other_estimators_are_refused_by_name():
         predict_uncertainty(GridSearchCV(LinearRegression(), {}, refit=False).fit(X, y), X)
     with pytest.raises(NotFittedError):
         predict_distribution(GridSearchCV(NIWPriorNetworkRegressor(), {}), X)
+
+
+def test_intervals_come_through_wrappers_and_only_for_regressors():
+    X, y = make_problem(NIWPriorNetworkRegressor)
+    logged = TransformedTargetRegressor(
+        quick(NIWPriorNetworkRegressor), func=np.log, inverse_func=np.exp
+    )
+    model = make_pipeline(StandardScaler(), logged).fit(X, np.exp(y / 10))
+    expected = predict_distribution(model, X).interval(0.8)
+    assert_allclose(predict_interval(model, X, confidence_level=0.8), expected)
+    with pytest.raises(TypeError, match="Intervals are for regressors"):
+        predict_interval(quick(DeepEnsembleClassifier).fit(X, y > 0), X)

@@ -40,7 +40,7 @@ def fit_familiarity(X, strata=None):
 def prior_weight(X, X_new, strata=None):
     scaler, _, familiarity = fit_familiarity(X, strata)
     features = torch.from_numpy(scaler.transform(X_new))
-    return Guard(familiarity).prior_weight(features, surprises=None)
+    return Guard(familiarity).prior_weight(features)
 
 
 def test_factor_analysis_inflates_the_covariance():

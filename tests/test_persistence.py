@@ -12,9 +12,11 @@ import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
 from skorch.callbacks import EarlyStopping
 
-from skprior import DeepEnsembleRegressor, Deferrer
+from skprior import DeepEnsembleRegressor, Deferrer, predict_distribution
+from skprior.metrics import crps_scorer, uncertainty_report
 from skprior.ood import CorruptionSampler
 from skprior.persistence import FORMAT_VERSION
 from tests.stored_models import write
@@ -176,3 +178,11 @@ def test_the_state_has_not_changed_without_a_new_format_version(cls, monkeypatch
     monkeypatch.setattr(cls, "__setstate__", lambda _, state: states.append(state))
     skops.io.load(path, trusted=PUBLIC_NAMES)
     assert layout(write.fit(cls).__getstate__()["fitted"]) == layout(states[0]["fitted"])
+
+
+def test_a_search_and_its_answers_name_only_public_modules():
+    X, y = make_problem(DeepEnsembleRegressor, 60)
+    search = GridSearchCV(quick(DeepEnsembleRegressor), {}, scoring=crps_scorer, cv=2).fit(X, y)
+    stored = search, predict_distribution(search, X), uncertainty_report(search, X, y)
+    ours = {name for name in modules_named(stored) if name.startswith("skprior")}
+    assert ours == {"skprior", "skprior.distributions", "skprior.metrics"}

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags
+from sklearn.utils import Bunch, Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,7 +17,8 @@ from skprior.confidence._fitting import ConfidenceFitting, part_of
 from skprior.confidence._lattice import Lattice
 from skprior.confidence._pieces import Pieces
 from skprior.confidence._utterances import Utterances, read_lattices
-from skprior.distributions import CategoricalEnsemble
+from skprior.distributions import CategoricalEnsemble, Measure
+from skprior.distributions._blocks import Blocks
 from skprior.estimators._contract import UncertaintyEstimator
 from skprior.metrics import normalized_cross_entropy
 
@@ -104,12 +105,15 @@ class WordConfidenceEstimator(ConfidenceFitting, UncertaintyEstimator):
         -------
         skprior.distributions.CategoricalEnsemble
         """
-        parts = self._answers(lattices, lambda rows: (rows.logits, rows.prior_weight))
-        return CategoricalEnsemble(*parts)
+        return super().predict_distribution(lattices)
+
+    def predict_uncertainty(self, lattices: Any, measure: Measure | None = None) -> Bunch:
+        """Each word's ``total``, ``data`` and ``knowledge`` uncertainty, as for a classifier."""
+        return super().predict_uncertainty(lattices, measure)
 
     def predict_proba(self, lattices: Any) -> NDArray[np.float64]:
         """Each word's chances of being wrong and right, of shape (n_words, 2)."""
-        return self._answer(lattices, lambda rows: rows.proba)
+        return self._blocks(lattices).answer(lambda rows: rows.proba)
 
     def annotate(self, lattices: Any) -> list[Lattice] | dict[Any, Lattice]:
         """Copies of the lattices, with new confidences in the words of their best paths.
@@ -139,14 +143,14 @@ class WordConfidenceEstimator(ConfidenceFitting, UncertaintyEstimator):
         (labels, weights, _), chances = data.by_word(), self.predict_proba(data.lattices)[:, 1]
         return normalized_cross_entropy(labels, chances, pos_label=1, sample_weight=weights)
 
-    def _distributions_by_block(self, X: Any) -> tuple[int, Iterator[CategoricalEnsemble]]:
+    def _blocks(self, X: Any) -> Blocks:
         check_is_fitted(self)
         spoken = [own for own in read_lattices(X) if len(own.best_arcs())]
         if not spoken:
-            return 0, iter([CategoricalEnsemble(np.empty((0, 1, 2)))])
+            return Blocks(0, iter([CategoricalEnsemble(np.empty((0, 1, 2)))]))
         block_of = np.cumsum([len(own.words) for own in spoken]) // _BLOCK_ARCS
         blocks = np.split(np.array(spoken, object), 1 + np.flatnonzero(np.diff(block_of)))
-        return sum(len(own.best_arcs()) for own in spoken), map(self._predict, blocks)
+        return Blocks(sum(len(own.best_arcs()) for own in spoken), map(self._predict, blocks))
 
     def _predict(self, lattices: NDArray[np.object_]) -> CategoricalEnsemble:
         if self._maps:

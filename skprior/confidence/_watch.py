@@ -56,9 +56,7 @@ class Watch:
         is_wild = (np.isnan(figures) & ~self.had_gaps).any(axis=1)
         is_wild |= ~np.isin(_kinds(lattices), self.kinds)
         features = self.scale.standardised(torch.from_numpy(figures))
-        return np.maximum(self.guard.prior_weight(features, is_wild), is_wild).clip(
-            self.least_weight
-        )
+        return np.maximum(self.guard.prior_weight(features), is_wild).clip(self.least_weight)
 
 
 def _kinds(lattices: Iterable[Lattice]) -> NDArray[np.intp]:

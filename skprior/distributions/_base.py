@@ -64,6 +64,13 @@ class Distribution(ABC):
     def _split_uncertainty(self, measure: Measure) -> tuple[Floats, Floats]:
         """Data uncertainty and knowledge uncertainty."""
 
+    def _doubted(self, doubt: Floats) -> Distribution:
+        """With more knowledge uncertainty, for the families that estimators predict.
+
+        ``doubt`` is a variance for each row and target, or for classes one share of the greatest.
+        """
+        raise NotImplementedError
+
     def _freeze(self, name: str, shape: tuple[int, ...] | None = None) -> Floats:
         """Replace a field by a read-only float64 copy, broadcast to ``shape``."""
         values = np.array(getattr(self, name), dtype=np.float64, order="C")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -76,6 +76,10 @@ class CategoricalEnsemble(ClassDistribution):
             else:  # the mean cross-entropy between two independent draws
                 total = -(mean * self._expectation(log_proba, dirichlet.expected_log(prior))).sum(1)
         return data.numpy(), (total - data).numpy()
+
+    def _doubted(self, doubt: Floats) -> CategoricalEnsemble:
+        kept = (1 - self.prior_weight) * (1 - doubt[:, 0].clip(max=1))
+        return replace(self, prior_weight=1 - kept)
 
     @property
     def _prior(self) -> Tensor:

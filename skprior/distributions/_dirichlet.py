@@ -75,13 +75,16 @@ class Dirichlet(ClassDistribution):
         weight : array-like of shape (n_rows,)
             The prior's share of each row, from 0 to 1.
         """
-        own, share = as_tensor(self.concentration), as_tensor(weight)[:, None]
+        return self._toward_prior(weight, weight)
+
+    def _toward_prior(self, for_mean: ArrayLike, for_knowledge: ArrayLike) -> Dirichlet:
+        own = as_tensor(self.concentration)
         prior = prior_concentration(own.shape[1])
-        mean = torch.lerp(dirichlet.mean(own), dirichlet.mean(prior), share)
+        mean = torch.lerp(dirichlet.mean(own), dirichlet.mean(prior), as_tensor(for_mean)[:, None])
         knowledge_share = torch.lerp(
-            1 / (own.sum(1, keepdim=True) + 1), 1 / (prior.sum() + 1), share
+            1 / (own.sum(1) + 1), 1 / (prior.sum() + 1), as_tensor(for_knowledge)
         )
-        return Dirichlet((mean * (1 / knowledge_share - 1)).numpy())
+        return Dirichlet((mean * (1 / knowledge_share[:, None] - 1)).numpy())
 
     def _split_uncertainty(self, measure: Measure) -> tuple[Floats, Floats]:
         alpha = as_tensor(self.concentration)
@@ -95,3 +98,8 @@ class Dirichlet(ClassDistribution):
             data = dirichlet.expected_entropy(alpha)
             knowledge = dirichlet.expected_pairwise_kl(alpha)
         return data.numpy(), knowledge.numpy()
+
+    def _doubted(self, doubt: Floats) -> Dirichlet:
+        # The precision falls faster, to come near the mutual information of a true mixture.
+        weight = doubt[:, 0].clip(max=1)
+        return self._toward_prior(weight, 1 - (1 - weight) ** 5)

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from skprior._types import Floats
 from skprior.distributions._base import Measure, as_tensor
-from skprior.distributions._ensemble_entropy import data_and_total
+from skprior.distributions._ensemble_entropy import data_and_knowledge
 from skprior.distributions._mixture_quantiles import mixture_quantiles
 from skprior.distributions._quadrature import gaussian_nodes
 from skprior.distributions._regression import (
@@ -155,17 +155,22 @@ class GaussianEnsemble(RegressionDistribution):
             matrices[:-1] = self.correlation
         return as_tensor(matrices)
 
-    def _source_log_densities(self, y: Tensor) -> Tensor:
-        """Log density of y (n_rows, n_points, n_outputs) under each member, then the prior."""
+    def _component_log_densities(self, y: Tensor) -> Tensor:
+        """Of y (n_rows, n_points, n_outputs), as (n_rows, n_pooled_components, n_points)."""
         whitener = None
         if self.correlation is not None:
             whitener = torch.linalg.cholesky(as_tensor(self.correlation)).inverse()
         # In memory the many points come last, so that sums over the short axes are vectorised.
-        y = y.mT.contiguous().mT
-        log_weight, loc, scale = (values.unsqueeze(3) for values in self._by_member())
-        components = log_weight + gaussian.log_density(y[:, None, None], loc, scale, whitener)
+        y = y.mT.contiguous().mT.unsqueeze(1)
+        _, loc, scale = (values.flatten(1, 2).unsqueeze(2) for values in self._by_member())
         prior = gaussian.log_density(y, as_tensor(self.target_mean), self._prior_scale(PRIOR_STD))
-        return torch.cat([components.logsumexp(2), prior.unsqueeze(1)], 1).mT
+        return torch.cat([gaussian.log_density(y, loc, scale, whitener), prior], 1)
+
+    def _source_log_densities(self, y: Tensor) -> Tensor:
+        """Likewise, under each member and then the prior."""
+        pooled, log_weight = self._component_log_densities(y), self._by_member()[0].unsqueeze(3)
+        members = (log_weight + pooled[:, :-1].unflatten(1, self.loc.shape[1:3])).logsumexp(2)
+        return torch.cat([members, pooled[:, -1:]], 1)
 
     def _source_weights(self) -> Tensor:
         return self._with_prior_weight(torch.ones(self.loc.shape[:2], dtype=torch.float64))
@@ -190,7 +195,7 @@ class GaussianEnsemble(RegressionDistribution):
         return ((weighted * offset).mT @ offset + members + prior).numpy()
 
     def _logpdf(self, y: Floats) -> Floats:
-        by_source = self._source_log_densities(as_tensor(y).unsqueeze(1)).squeeze(1)
+        by_source = self._source_log_densities(as_tensor(y).unsqueeze(1)).squeeze(2)
         return (by_source + self._source_weights().log()).logsumexp(1).numpy()
 
     def _cdf(self, y: Floats) -> Floats:
@@ -246,6 +251,19 @@ class GaussianEnsemble(RegressionDistribution):
                 f"measure={measure!r} takes at most {_MOST_TARGETS_FOR_INFORMATION} targets, so "
                 f"that its nodes fit in memory; got {self._n_outputs}. Use measure='variance'."
             )
-        n_points = len(gaussian_nodes(self._n_outputs)[1]) * math.prod(self.logits.shape[1:])
-        data, total = self._in_blocks(n_points, lambda rows: data_and_total(self[rows], measure)).T
-        return data.copy(), total - data
+        nodes, _ = gaussian_nodes(math.prod(self.logits.shape[1:]) + 1, self._n_outputs)
+        both = self._in_blocks(nodes[..., 0].size, lambda at: data_and_knowledge(self[at], measure))
+        return both[:, 0].copy(), both[:, 1].copy()
+
+    def _doubted(self, doubt: Floats) -> GaussianEnsemble:
+        log_weight, _, scale = self._by_member()
+        weight, added = log_weight.exp(), as_tensor(doubt).unsqueeze(1)
+        widened = torch.hypot(scale, added.sqrt().unsqueeze(1))
+        before = gaussian.variance_of_mean(weight, scale, self._knowledge_share())
+        if_all_doubt = gaussian.variance_of_mean(weight, widened, torch.ones(()))
+        share = ((before + added).mean(1) / if_all_doubt.mean(1)).clamp(max=1 - 1e-15)
+        return replace(
+            self,
+            scale=widened.view(self.scale.shape).numpy(),
+            knowledge_share=self._like_y(share.numpy()),
+        )

@@ -189,3 +189,7 @@ class NormalInverseWishart(RegressionDistribution):
         p = self._parameters()
         knowledge = niw.mutual_information if measure == "entropy" else niw.expected_pairwise_kl
         return niw.expected_entropy(p).numpy(), knowledge(p).numpy()
+
+    def _doubted(self, doubt: Floats) -> NormalInverseWishart:
+        noise, _ = self._split_variance()
+        return replace(self, kappa=1 / (1 / self.kappa + (doubt / noise).mean(axis=1)))

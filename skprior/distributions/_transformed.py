@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from skprior._types import Floats
 from skprior.distributions._base import Measure
 from skprior.distributions._monotone_map import MonotoneMap
-from skprior.distributions._quadrature import quantile_grid
+from skprior.distributions._quadrature import quantile_grid, smooth_levels
 from skprior.distributions._regression import RegressionDistribution
 
 
@@ -95,6 +95,7 @@ class TransformedDistribution(RegressionDistribution):
     def _split_information(self, measure: Measure) -> tuple[Floats, Floats]:
         # An invertible map leaves divergences alone, and adds its mean log slope to entropies.
         data, knowledge = self.base._split_information(measure)
-        log_slope = self.mapping.log_slope(self.base._ppf(quantile_grid()).mT)
-        where_smooth = np.ma.masked_invalid(log_slope).mean(axis=1).filled(0.0)
+        levels, weights = smooth_levels()
+        log_slope = np.ma.masked_invalid(self.mapping.log_slope(self.base._ppf(levels).mT))
+        where_smooth = np.ma.filled(np.ma.average(log_slope, axis=1, weights=weights), 0.0)
         return data + where_smooth.sum(axis=1), knowledge

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
+from skprior.distributions._blocks import Blocks
 from skprior.estimators._contract import UncertaintyEstimator
 from skprior.estimators._input import FitInput, check_predict_input
 from skprior.estimators._parameters import TableParameters
 from skprior.nn._tiles import in_blocks
 from skprior.ood._familiarity import Familiarity
 from skprior.ood._guard import Guard
+from skprior.ood._unknowns import allow_for_unknowns
 from skprior.persistence import Storable
 from skprior.preprocessing import (
     Table,
@@ -26,6 +29,7 @@ from skprior.preprocessing import (
     group_rows,
     resolve_ignored_columns,
 )
+from skprior.preprocessing._description import describe_columns
 from skprior.training import Rows
 
 
@@ -67,7 +71,7 @@ class TableEstimator(TableParameters, Storable, UncertaintyEstimator):
     # What a model supplies.
 
     @abstractmethod
-    def _predict_encoded(self, table: Table) -> Any:
+    def _predict_features(self, features: Tensor) -> Any:
         """The guarded distribution of the class codes or the standardised targets."""
 
     @abstractmethod
@@ -113,32 +117,35 @@ class TableEstimator(TableParameters, Storable, UncertaintyEstimator):
     def _guard_of_inputs(self, familiarity: Familiarity | None) -> Guard:
         if not self.ood_guard:
             return Guard()
-        return Guard(familiarity, chance_of_surprise=self._encoder.chance_of_surprise)
+        return Guard(familiarity, doubts_unknowns=True)
 
     # Predicting.
 
-    def predict_distribution(self, X: ArrayLike) -> Any:
-        """Predict a distribution over distributions for each row, in one forward pass.
+    @property
+    def column_kinds_(self) -> dict[str | int, str]:
+        """What ``fit`` took each column to hold, by its name or else its position."""
+        check_is_fitted(self)
+        return describe_columns(self._reader, self._encoder)
 
-        Parameters
-        ----------
-        X : array-like, sparse matrix or data frame of shape (n_rows, n_features), or images
+    def _blocks(self, X: ArrayLike) -> Blocks:
+        return self._by_block(X, self._predict)
 
-        Returns
-        -------
-        skprior.distributions.Distribution
-        """
-        table = check_predict_input(self, X)
-        return self._predict(self._reader.read(table))
-
-    def _distributions_by_block(self, X: ArrayLike) -> tuple[int, Iterator[Any]]:
+    def _by_block(self, X: ArrayLike, predict: Callable[[Table], Any]) -> Blocks:
         table = check_predict_input(self, X)
         size, parts = self._rows_per_distribution(), self._reader.read_in_parts(table)
-        return table.shape[0], (self._predict(b) for part in parts for b in in_blocks(part, size))
+        encoded = (predict(block) for part in parts for block in in_blocks(part, size))
+        return Blocks(table.shape[0], map(self._in_users_units, encoded))
+
+    def _precision_for(self, block: Table) -> type[np.floating]:
+        return self._reader.precision_for(block)
 
     @torch.inference_mode()
-    def _predict(self, table: Table) -> Any:
-        return self._in_users_units(self._predict_encoded(table))
+    def _predict(self, block: Table) -> Any:
+        encoder, predict = self._encoder, self._predict_features
+        features, n_surprises = encoder.transform(block, self._precision_for(block))
+        if not self._guard.doubts_unknowns:
+            return predict(features)
+        return allow_for_unknowns(predict, encoder, block, features, n_surprises)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

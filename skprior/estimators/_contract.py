@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from operator import itemgetter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,18 +12,29 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.utils import Bunch
 
 from skprior.distributions import Measure
+from skprior.distributions._blocks import Blocks
 
 
 class UncertaintyEstimator(BaseEstimator, ABC):
     """An estimator whose every answer comes from one predicted distribution."""
 
     @abstractmethod
-    def predict_distribution(self, X: ArrayLike) -> Any:
-        """Predict a distribution over distributions for each row."""
+    def _blocks(self, X: ArrayLike) -> Blocks:
+        """`predict_distribution`, for a few rows at a time."""
 
-    @abstractmethod
-    def _distributions_by_block(self, X: ArrayLike) -> tuple[int, Iterator[Any]]:
-        """The number of rows, and `predict_distribution` for a few of them at a time."""
+    def predict_distribution(self, X: ArrayLike) -> Any:
+        """Predict a distribution over distributions for each row.
+
+        Parameters
+        ----------
+        X : array-like
+            Rows in a form that ``fit`` takes.
+
+        Returns
+        -------
+        skprior.distributions.Distribution
+        """
+        return self._blocks(X).joined()
 
     def predict_uncertainty(self, X: ArrayLike, measure: Measure | None = None) -> Bunch:
         """Say how unsure each prediction is, and why.
@@ -42,25 +52,7 @@ class UncertaintyEstimator(BaseEstimator, ABC):
             ``total == data + knowledge`` and larger means less sure. Each has shape (n_rows,),
             except that a regressor's variances are shaped like y.
         """
-        parts = ("total", "data", "knowledge")
-        answers = self._answers(X, lambda rows: itemgetter(*parts)(rows.uncertainty(measure)))
-        return Bunch(**dict(zip(parts, answers, strict=True)))
-
-    def _answer(self, X: ArrayLike, question: Callable[[Any], NDArray]) -> NDArray:
-        return self._answers(X, lambda rows: [question(rows)])[0]
-
-    def _answers(self, X: ArrayLike, question: Callable[[Any], Sequence[NDArray]]) -> list[NDArray]:
-        """Filled in block by block, so that little memory is needed beyond the answers."""
-        n_rows, blocks = self._distributions_by_block(X)
-        answers: list[NDArray] = []
-        start = 0
-        for block in blocks:
-            parts = question(block)
-            answers = answers or [np.empty((n_rows, *p.shape[1:]), p.dtype) for p in parts]
-            for answer, part in zip(answers, parts, strict=True):
-                answer[start : start + len(block)] = part
-            start += len(block)
-        return answers
+        return self._blocks(X).uncertainty(measure)
 
 
 class UncertaintyClassifier(ClassifierMixin, UncertaintyEstimator):
@@ -70,15 +62,15 @@ class UncertaintyClassifier(ClassifierMixin, UncertaintyEstimator):
 
     def predict(self, X: ArrayLike) -> NDArray:
         """The likeliest class of each row of X, of shape (n_rows,)."""
-        return self._answer(X, lambda rows: self.classes_[rows.proba.argmax(axis=1)])
+        return self._blocks(X).answer(lambda rows: self.classes_[rows.proba.argmax(axis=1)])
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Class probabilities, of shape (n_rows, n_classes), in the order of ``classes_``."""
-        return self._answer(X, lambda rows: rows.proba)
+        return self._blocks(X).answer(lambda rows: rows.proba)
 
     def predict_log_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Logarithm of `predict_proba`."""
-        return self._answer(X, lambda rows: rows.log_proba)
+        return self._blocks(X).answer(lambda rows: rows.log_proba)
 
 
 class UncertaintyRegressor(MultiOutputMixin, RegressorMixin, UncertaintyEstimator):
@@ -99,8 +91,8 @@ class UncertaintyRegressor(MultiOutputMixin, RegressorMixin, UncertaintyEstimato
             Total standard deviation, in y's units. Only if ``return_std``.
         """
         if not return_std:
-            return self._answer(X, lambda rows: rows.mean)
-        return tuple(self._answers(X, lambda rows: (rows.mean, rows.std)))
+            return self._blocks(X).answer(lambda rows: rows.mean)
+        return tuple(self._blocks(X).answers(lambda rows: (rows.mean, rows.std)))
 
     def predict_quantiles(self, X: ArrayLike, quantiles: Sequence[float]) -> NDArray[np.float64]:
         """Each target's quantiles.
@@ -115,7 +107,7 @@ class UncertaintyRegressor(MultiOutputMixin, RegressorMixin, UncertaintyEstimato
         -------
         ndarray of shape (n_rows, n_quantiles) or (n_rows, n_outputs, n_quantiles)
         """
-        return self._answer(X, lambda rows: rows.ppf(np.atleast_1d(quantiles)))
+        return self._blocks(X).answer(lambda rows: rows.ppf(np.atleast_1d(quantiles)))
 
     def predict_interval(self, X: ArrayLike, confidence_level: float = 0.9) -> NDArray[np.float64]:
         """Each target's central interval.
@@ -130,4 +122,4 @@ class UncertaintyRegressor(MultiOutputMixin, RegressorMixin, UncertaintyEstimato
         -------
         ndarray of shape (n_rows, 2) or (n_rows, n_outputs, 2)
         """
-        return self._answer(X, lambda rows: rows.interval(confidence_level))
+        return self._blocks(X).answer(lambda rows: rows.interval(confidence_level))

@@ -21,7 +21,7 @@ from skprior.estimators._nesting import argument_name, check_has_distributions, 
 from skprior.estimators._risks import Risk
 from skprior.estimators._thresholds import threshold_for_rate
 from skprior.estimators._wrapper import Wrapper
-from skprior.metrics._answers import predict_ranking
+from skprior.metrics._answers import Answers, Settings, predict_ranking
 from skprior.metrics._ranking import Ranking, check_ranking
 from skprior.persistence import Storable
 
@@ -89,6 +89,8 @@ class Deferrer(Storable, Wrapper):
     >>> model = model.fit(*make_three_classes(1200, sigma=2, random_state=0))
     >>> model.defer([[0, 6], [80, 80]])  # a clear case, and an unfamiliar one
     array([False,  True])
+    >>> model.defer_reason([[0, 6], [0, 0], [80, 80]]).tolist()
+    ['', 'ambiguous', 'unfamiliar']
     """
 
     estimator: Any
@@ -176,6 +178,27 @@ class Deferrer(Storable, Wrapper):
     def defer(self, X: Any) -> NDArray[np.bool_]:
         """True for each row that a person should decide, of shape (n_rows,)."""
         return self.defer_score(X) > self.threshold_
+
+    def defer_reason(self, X: Any) -> NDArray[np.str_]:
+        """Say why each row is deferred.
+
+        Parameters
+        ----------
+        X : array-like
+            What the estimator takes.
+
+        Returns
+        -------
+        ndarray of str, of shape (n_rows,)
+            ``""`` for a row that is kept. A deferred one is ``"unfamiliar"`` if most of its
+            uncertainty is lack of knowledge, or if that is what it was ranked by; and otherwise
+            ``"ambiguous"``.
+        """
+        check_is_fitted(self)
+        answers = Answers(self, X, None, Settings())
+        is_deferred, share = answers.columns(["is_deferred", "knowledge_share"]).values()
+        is_unfamiliar = (share > 0.5) | (self.uncertainty_ == "knowledge")
+        return np.select([~is_deferred, is_unfamiliar], ["", "unfamiliar"], "ambiguous")
 
     def get_metadata_routing(self) -> MetadataRouter:
         """It uses ``groups`` and ``sample_weight`` itself, and passes on what is asked for."""

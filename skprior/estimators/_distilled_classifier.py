@@ -75,7 +75,7 @@ class DistilledEnsembleClassifier(ClassTargets, Student):
     history_ : skorch.History
         Losses, and what callbacks recorded, for each of the student's epochs.
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
 
     Examples

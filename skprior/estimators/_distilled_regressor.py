@@ -78,7 +78,7 @@ class DistilledEnsembleRegressor(RealTargets, Student):
     history_ : skorch.History
         Losses, and what callbacks recorded, for each of the student's epochs.
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
 
     Examples

@@ -69,7 +69,7 @@ class MCDropoutRegressor(DropoutMasks, MixtureMembers):
         Losses, and what callbacks recorded, by epoch.
     n_samples_seen_ : int
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
 
     Examples

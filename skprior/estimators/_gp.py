@@ -53,7 +53,7 @@ class GPRegressor(ProcessFitting):
         None if the model is exact.
     n_outputs_ : int
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
 
     Examples
@@ -99,6 +99,12 @@ class GPRegressor(ProcessFitting):
             data = check_fit_input(self, FitArguments(X, y, sample_weight, groups), None)
             self._fit(data, self.kernel, self.n_inducing)
         return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """The expected targets, shaped like y; and their total standard deviation, if asked."""
+        if return_std:
+            return super().predict(X, return_std=True)
+        return self._by_block(X, self._predict_means).answer(lambda rows: rows.mean)
 
     def kernel_input(self, X: ArrayLike) -> NDArray[np.float64]:
         """What the kernels read for the rows of X.

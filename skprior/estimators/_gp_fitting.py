@@ -72,11 +72,20 @@ class ProcessFitting(RealTargets):
     def _rows_per_distribution(self) -> int:
         return rows_per_block(max(self._encoder.n_features, 64 * self.n_outputs_))
 
-    def _predict_encoded(self, table: Table) -> GaussianEnsemble:
-        features, surprises = self._encoder.transform(table[:], np.float64)
-        prior_weight = self._guard.prior_weight(features, surprises)
+    def _precision_for(self, block: Table) -> type[np.floating]:
+        return np.float64
+
+    def _predict_features(self, features: Tensor, only_means: bool = False) -> GaussianEnsemble:
         points, unknowns = self._points(features), self._encoder.unknown_shares(features)
-        return self._process.distribution(points, unknowns, self._target_shape, prior_weight)
+        weight = self._guard.prior_weight(features)
+        return self._process.distribution(points, unknowns, self._target_shape, weight, only_means)
+
+    @torch.inference_mode()
+    def _predict_means(self, block: Table) -> GaussianEnsemble:
+        """Its spread is not the process's, which would take most of the time."""
+        return self._predict_features(
+            self._encoder.transform(block, np.float64)[0], only_means=True
+        )
 
 
 def _count_points(n_inducing: Any, n_rows: int, n_features: int, n_outputs: int) -> int:

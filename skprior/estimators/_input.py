@@ -11,7 +11,7 @@ from sklearn.utils import assert_all_finite, check_array, check_consistent_lengt
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skprior._checks import blaming, check_weights, is_auto
+from skprior._checks import blaming, check_spellings, check_weights, is_auto
 from skprior.preprocessing import Table, TableReader, as_array, as_images, checked, hash_labels
 from skprior.preprocessing._cells import is_missing
 
@@ -154,6 +154,8 @@ def check_targets(estimator: BaseEstimator, y: Any, n_rows: int) -> NDArray:
     y = column_or_1d(y, warn=True)
     assert_all_finite(y, input_name="y")
     check_classification_targets(y)
+    if y.dtype.kind in "OU":
+        check_spellings("y", set(y.tolist()))
     return y
 
 

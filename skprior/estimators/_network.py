@@ -12,7 +12,7 @@ from skprior.estimators._base import TableEstimator
 from skprior.estimators._network_parameters import NetworkParameters
 from skprior.nn import Network
 from skprior.nn._tiles import in_blocks
-from skprior.preprocessing import RowFeatures, Table
+from skprior.preprocessing import RowFeatures
 from skprior.training import (
     Objective,
     Rows,
@@ -25,6 +25,7 @@ from skprior.training import (
 
 # A distribution is small beside a network's activations, so it can take more rows at a time.
 _NETWORK_BLOCKS_PER_DISTRIBUTION = 4
+_MOST_FEATURES_AT_A_TIME = 2**18
 
 
 class NetworkEstimator(NetworkParameters, TableEstimator):
@@ -61,18 +62,18 @@ class NetworkEstimator(NetworkParameters, TableEstimator):
         self.history_ = History([*self.history_, *numbered])
 
     def _rows_per_distribution(self) -> int:
-        return _NETWORK_BLOCKS_PER_DISTRIBUTION * self._network.block_rows
+        n_rows = self._network.block_rows
+        n_blocks = _MOST_FEATURES_AT_A_TIME // (n_rows * self._encoder.n_features)
+        return n_rows * min(max(n_blocks, 1), _NETWORK_BLOCKS_PER_DISTRIBUTION)
 
-    def _predict_encoded(self, table: Table) -> Any:
-        blocks = map(self._forward, in_blocks(table, self._network.block_rows))
+    def _predict_features(self, features: Tensor) -> Any:
+        blocks = map(self._forward, in_blocks(features, self._network.block_rows))
         outputs, prior_weights = zip(*blocks, strict=True)
         return self._network.distribution(
             self._network.join(outputs), np.concatenate(prior_weights)
         )
 
-    def _forward(self, block: Table) -> tuple[Tensor, NDArray]:
+    def _forward(self, features: Tensor) -> tuple[Tensor, NDArray]:
         """The network's outputs for one block of rows, and the prior's weight."""
-        dtype = self._reader.precision_for(block)
-        features, surprises = self._encoder.transform(block, dtype)
         hidden, outputs = self._network.activations(features)
-        return outputs, self._guard.prior_weight(features, surprises, hidden, outputs)
+        return outputs, self._guard.prior_weight(features, hidden, outputs)

@@ -73,7 +73,7 @@ class NIWPriorNetworkRegressor(NetworkRegressor):
         Losses, and what callbacks recorded, by epoch.
     n_samples_seen_ : int
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
 
     References

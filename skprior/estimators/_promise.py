@@ -145,13 +145,14 @@ class Promise(NamedTuple):
         risks = np.where(n_kept >= self._fewest_rows, n_faults / n_kept, np.inf)
         if risks.min() >= self.max_risk:
             return self._failure(
-                "the estimator is not accurate enough: even on its most certain rows, the error "
-                f"rate is {risks.min():.3g} or more"
+                f"the estimator is not accurate enough: of its most certain {self._fewest_rows:,} "
+                f"rows or more, which it takes to show that, at least {risks.min():.3g} are errors"
             )
-        widest = np.flatnonzero(risks < self.max_risk)[-1]
+        surest = np.flatnonzero(risks == risks.min())[-1]
         return self._failure(
             f"{_count(rows, 'calibration rows')} are too few to be sure, though the error rate on "
-            f"the {n_kept[widest]:,} most certain is {risks[widest]:.3g}. Calibrate on more rows"
+            f"the {n_kept[surest]:,} most certain is {risks[surest]:.3g}. Raise max_risk, or "
+            "calibrate on more rows"
         )
 
     def _failure(self, cause: str) -> Threshold:

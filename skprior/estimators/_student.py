@@ -215,7 +215,7 @@ def _lessons(
     guard = replace(teacher._guard, familiarity=None) if is_guarded else Guard()
     for block in features.blocks(np.arange(n_rows), network.block_rows):
         hidden, outputs = network.activations(block)
-        weight = guard.prior_weight(block, np.zeros(len(block), dtype=bool), hidden, outputs)
+        weight = guard.prior_weight(block, hidden, outputs)
         lessons.append(head.lessons(network.distribution(network.join([outputs]), weight), rng))
     weights = torch.ones(n_rows, dtype=torch.float64)
     return Rows(features, torch.cat(lessons), weights, torch.arange(n_rows))

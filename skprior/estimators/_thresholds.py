@@ -28,9 +28,12 @@ def threshold_for_rate(scores: Floats, rate: float) -> Threshold:
             f"{(n_above[best] + 1) / (n_rows + 1):.3g} of rows will be deferred."
         )
     elif gaps_off[best] > max(1, rate * n_rows / 4):
+        if not n_above[best] and len(lines) > 1:  # the least certain of all must not be kept
+            best -= 1
         reason = (
-            f"So many rows have the same uncertainty that the nearest share to rate={rate:g} is "
-            f"{n_above[best] / n_rows:.3g}. Another ranking may tell them apart."
+            f"So many rows have the same uncertainty that rate={rate:g} cannot be met, and "
+            f"{n_above[best] / n_rows:.3g} of rows will be deferred. Another ranking may tell "
+            "them apart."
         )
     return Threshold(float(lines[best]), reason)
 

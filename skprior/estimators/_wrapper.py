@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,13 +12,13 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skprior._checks import count_rows
+from skprior.distributions._blocks import Blocks
 from skprior.estimators._contract import (
     UncertaintyClassifier,
     UncertaintyEstimator,
     UncertaintyRegressor,
 )
-from skprior.inspection import distributions_by_block, predict_distribution, unwrap
+from skprior.inspection import blocks_of, predict_distribution, unwrap
 
 
 def _only_if(is_kind: Callable[[Any], bool], method: Callable) -> Any:
@@ -76,10 +76,9 @@ class Wrapper(MetaEstimatorMixin, UncertaintyEstimator):
         """Those of the fitted estimator."""
         return self.estimator_.feature_names_in_
 
-    def _distributions_by_block(self, X: ArrayLike) -> tuple[int, Iterator[Any]]:
+    def _blocks(self, X: ArrayLike) -> Blocks:
         check_is_fitted(self)
-        blocks = distributions_by_block(self.estimator_, X)
-        return count_rows(X), blocks
+        return blocks_of(self.estimator_, X)
 
     def __sklearn_tags__(self) -> Tags:
         return replace(get_tags(self.estimator), requires_fit=True, _skip_test=False)

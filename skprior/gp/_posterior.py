@@ -67,10 +67,13 @@ class Posterior:
         inverse = _inverse(factor)
         return cls(covariance, inverse.T @ (remaining @ pull), root @ inverse)
 
-    def mean_and_variance(self, points: Tensor, new: Tensor) -> tuple[Tensor, Tensor]:
-        """Of the latent function at ``new``."""
+    def mean_and_variance(
+        self, points: Tensor, new: Tensor, only_mean: bool
+    ) -> tuple[Tensor, Tensor]:
+        """Of the latent function at ``new``. With ``only_mean``, the variance stays the prior's."""
         between, variance = self.covariance(points, new), self.covariance(new)
-        for start in range(0, len(points), _STRIP_ROWS):  # which skips the upper triangle
+        # In strips, which skip the upper triangle.
+        for start in () if only_mean else range(0, len(points), _STRIP_ROWS):
             end = start + _STRIP_ROWS
             variance -= (self.whitener[start:end, :end] @ between[:end]).square_().sum(0)
         return self.coefficients @ between, variance.clamp(min=0)

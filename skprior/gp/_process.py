@@ -80,10 +80,16 @@ class GaussianProcess:
         return cls(chosen.points[:n_points].clone(), tuple(posteriors), correlation)
 
     def distribution(
-        self, new: Tensor, unknowns: Tensor, target_shape: tuple[int, ...], prior_weight: NDArray
+        self,
+        new: Tensor,
+        unknowns: Tensor,
+        target_shape: tuple[int, ...],
+        prior_weight: NDArray,
+        only_means: bool,
     ) -> GaussianEnsemble:
         """One member of one component, whose knowledge is the latent variance."""
-        mean, latent = torch.cat(list(map(self._moments, in_blocks(new, _BLOCK_ROWS))), 1).numpy()
+        moments = [self._moments(block, only_means) for block in in_blocks(new, _BLOCK_ROWS)]
+        mean, latent = torch.cat(moments, 1).numpy()
         of_unknowns = torch.stack([own.covariance.of_unknowns for own in self.posteriors])
         latent = latent + (unknowns @ of_unknowns.T).numpy()
         total = latent + self.noise
@@ -96,9 +102,9 @@ class GaussianProcess:
             knowledge_share=(latent / total).clip(max=1 - 1e-15).reshape(len(new), *target_shape),
         )
 
-    def _moments(self, new: Tensor) -> Tensor:
+    def _moments(self, new: Tensor, only_means: bool) -> Tensor:
         """Latent means and then variances, of shape (2, n_rows, n_outputs)."""
-        by_target = (own.mean_and_variance(self.points, new) for own in self.posteriors)
+        by_target = (own.mean_and_variance(self.points, new, only_means) for own in self.posteriors)
         return torch.stack(list(map(torch.stack, by_target)), dim=2)
 
     @property

@@ -1,7 +1,9 @@
 """Judging uncertainty.
 
 The functions take plain arrays, so they judge any library's models. The scorers and the report take
-a fitted skprior estimator.
+a fitted skprior estimator. `make_uncertainty_scorer` makes a scorer for any figure of the report,
+and these are ready for ``scoring=``: ``nll_scorer``, ``crps_scorer``, ``interval_scorer``,
+``calibration_scorer``, ``rejection_scorer`` and ``misclassification_scorer``.
 """
 
 from skprior._imports import publish
@@ -24,6 +26,7 @@ from skprior.metrics._rejection import rejection_curve, rejection_ratio
 from skprior.metrics._report import uncertainty_report
 from skprior.metrics._report_table import UncertaintyReport
 from skprior.metrics._scorers import (
+    UncertaintyScorer,
     calibration_scorer,
     crps_scorer,
     interval_scorer,
@@ -35,6 +38,7 @@ from skprior.metrics._scorers import (
 
 __all__ = [
     "UncertaintyReport",
+    "UncertaintyScorer",
     "calibration_scorer",
     "class_calibration_curve",
     "class_calibration_error",

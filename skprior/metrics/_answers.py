@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from skprior._checks import check_number, count_rows
 from skprior._types import Floats
 from skprior.distributions import ClassDistribution, TransformedDistribution
-from skprior.inspection import distributions_by_block, unwrap
+from skprior.inspection import blocks_of, unwrap
 from skprior.metrics._arrays import as_labels, as_targets, check_meets_classes
 from skprior.metrics._ranking import Ranking, check_ranking, rank
 
@@ -53,9 +52,7 @@ class Answers:
         self.confidence_level = settings.confidence_level
         by_default: Ranking = estimator.uncertainty_ if self.deferrer else "auto"
         self.uncertainty = settings.uncertainty or by_default
-        distributions = distributions_by_block(estimator, X)
-        first = next(distributions)
-        self._distributions = chain([first], distributions)
+        first, (_, self._distributions) = blocks_of(estimator, X).peek()
         self.has_moments = not isinstance(first, TransformedDistribution)
         self.classes = estimator.classes_ if isinstance(first, ClassDistribution) else None
         self.y = None if y is None else self._read(y, first, count_rows(X))
@@ -105,6 +102,14 @@ def point_prediction(distribution: Any) -> Floats:
     return distribution.mapping.outward(inner.reshape(len(inner), -1)).reshape(inner.shape)
 
 
+def knowledge_share(distribution: Any) -> Floats:
+    """Of each target's variance, on the model's own scale. Its shape is (n_rows, n_outputs)."""
+    while isinstance(distribution, TransformedDistribution):  # only its base has variances
+        distribution = distribution.base
+    variances = distribution.uncertainty("variance")
+    return (variances.knowledge / variances.total).reshape(len(distribution), -1)
+
+
 @dataclass
 class _Block:
     distribution: Any
@@ -143,6 +148,10 @@ class _ClassBlock(_Block):
         return self.proba.argmax(axis=1)
 
     @property
+    def knowledge_share(self) -> Floats:
+        return self.mutual_information / self.total_entropy.clip(1e-300)
+
+    @property
     def is_right(self) -> NDArray[np.bool_]:
         return self.predicted == self.y
 
@@ -178,6 +187,10 @@ class _TargetBlock(_Block):
     @property
     def nll(self) -> Floats:
         return -self.distribution.logpdf(self.y)
+
+    @property
+    def knowledge_share(self) -> Floats:
+        return knowledge_share(self.distribution).mean(axis=1)
 
     @property
     def nll_if_any(self) -> Floats:

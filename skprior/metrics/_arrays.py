@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
-from skprior._checks import check_choice, check_weights
+from skprior._checks import check_choice, check_spellings, check_weights
 from skprior._types import Floats, Mask
 from skprior.preprocessing._cells import is_missing
 
@@ -80,6 +80,7 @@ def check_comparable(classes: list, name: str) -> None:
 def check_meets_classes(labels: list, classes: list, name: str) -> None:
     """Some labels may be new to a model. If all of several are, they are spelt another way."""
     check_comparable(labels + classes, f"{name} and the model's classes")
+    check_spellings(f"{name} and the model's classes", labels + classes)
     if len(labels) > 1 and not {*labels} & {*classes}:
         raise ValueError(
             f"{name} has none of the model's classes, {classes[:5]}; got {labels[:5]}."

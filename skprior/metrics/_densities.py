@@ -84,7 +84,7 @@ def sample_crps(
     Parameters
     ----------
     y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
-    y_samples : array-like of shape (n_draws, *y_true.shape)
+    y_samples : array-like of shape (n_draws, n_rows) or (n_draws, n_rows, n_outputs)
         As from a distribution's ``sample``.
     sample_weight : array-like of shape (n_rows,), default=None
     multioutput : {"uniform_average", "raw_values"}, default="uniform_average"

@@ -76,17 +76,25 @@ def make_uncertainty_scorer(
         raise ValueError(f"X_ood is needed for {_OF_OUTLIERS}, and only for those; got {figure!r}.")
     if X_ood is not None and uncertainty is None:
         uncertainty = "knowledge"
-    return UncertaintyScorer(figure, Settings(uncertainty, confidence_level), X_ood)
+    return UncertaintyScorer(figure, uncertainty, confidence_level, X_ood)
 
 
 @dataclass(frozen=True, eq=False)
 class UncertaintyScorer:
-    """What `make_uncertainty_scorer` returns."""
+    """What `make_uncertainty_scorer` returns. A search that is stored with skops names it."""
 
     figure: str
-    settings: Settings
+    uncertainty: Ranking | None
+    confidence_level: float
     X_ood: Any
     weight_request: bool | str | None = None
+
+    def __post_init__(self) -> None:
+        _ = self._settings  # which checks them
+
+    @property
+    def _settings(self) -> Settings:
+        return Settings(self.uncertainty, self.confidence_level)
 
     def __call__(
         self,
@@ -98,7 +106,7 @@ class UncertaintyScorer:
         if y is None and self.X_ood is None:
             raise TypeError(f"{self.figure} needs y, the outcomes to judge by.")
         weights = check_weights(sample_weight, count_rows(X))
-        answers, counted = Answers(estimator, X, y, self.settings), weights > 0
+        answers, counted = Answers(estimator, X, y, self._settings), weights > 0
         figure = self._figure(estimator, answers)
         values = figure.of(answers.columns(figure.columns, counted), weights[counted])
         if figure.per_target and not figure.share:
@@ -142,7 +150,7 @@ class UncertaintyScorer:
         return True
 
     def __repr__(self) -> str:
-        changed = vars(self.settings).items() - vars(Settings()).items()
+        changed = vars(self._settings).items() - vars(Settings()).items()
         arguments = [repr(self.figure), *(f"{name}={value!r}" for name, value in sorted(changed))]
         return f"make_uncertainty_scorer({', '.join(arguments)})"
 

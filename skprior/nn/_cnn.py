@@ -36,6 +36,7 @@ def make_cnn(image_shape: ImageShape, generator: torch.Generator) -> nn.Module:
 
 
 def _convolution(n_in: int, n_out: int, generator: torch.Generator) -> nn.Module:
-    layer = nn.utils.skip_init(nn.Conv2d, n_in, n_out, 3, padding=1, bias=False)
-    nn.init.kaiming_uniform_(layer.float().weight, generator=generator)
+    layer = nn.Conv2d(n_in, n_out, 3, padding=1, bias=False, device="meta")  # which draws nothing
+    weight = torch.empty(layer.weight.shape, dtype=torch.float32)
+    layer.weight = nn.Parameter(nn.init.kaiming_uniform_(weight, generator=generator))
     return layer

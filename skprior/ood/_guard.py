@@ -27,10 +27,6 @@ _WEIGHT_PER_NAT = 2.0
 _LEARNED_WEIGHT_BOUNDS = (0.002, 0.04)
 # For greater novelties, it levels off at this many times as much.
 _LEARNED_LIMIT = 6.0
-# A label or a gap that training never met earns the least weight at which a 90% interval spans the
-# target's own. It is less if such rows are so common that they would cost more nats than this.
-_SURPRISE_WEIGHT = 0.25
-_SURPRISE_BUDGET = 0.005
 _RISE = np.array([0.0, 1.0])
 
 
@@ -48,20 +44,18 @@ class Guard:
         Of the network.
     trusts_network : bool
         Whether the members' in-domain outputs were trained, and count too.
-    chance_of_surprise : float or None
-        That an ordinary row has a label which training never met. None ignores surprises.
+    doubts_unknowns : bool
+        Whether first gaps, new labels and later dates add doubt of their own.
     """
 
     familiarity: Familiarity | None = None
     prototypes: Prototypes | None = None
     n_members: int = 1
     trusts_network: bool = False
-    chance_of_surprise: float | None = None
+    doubts_unknowns: bool = False
 
-    def prior_weight(
-        self, features: Tensor, surprises: NDArray[np.bool_], *activations: Tensor
-    ) -> NDArray[np.float64]:
-        """For what `TableEncoder.transform` gives, and a network's `activations` there."""
+    def prior_weight(self, features: Tensor, *activations: Tensor) -> NDArray[np.float64]:
+        """For a table's features, and a network's `activations` there."""
         within = ramp = np.zeros(features.shape[0])
         if self.familiarity is not None:
             within = np.maximum(within, 1 - self.familiarity.n_rows / _ROWS_TO_BE_FAMILIAR)
@@ -72,9 +66,6 @@ class Guard:
             rise = np.maximum(self.prototypes.novelty(self.n_members, *activations), 0) ** 2
             unit = np.clip(_WEIGHT_PER_NAT * self.prototypes.disagreement, *_LEARNED_WEIGHT_BOUNDS)
             within = np.maximum(within, unit * rise / (1 + rise / _LEARNED_LIMIT))
-        if self.chance_of_surprise is not None and surprises.any():
-            weight = min(_SURPRISE_WEIGHT, _SURPRISE_BUDGET / max(self.chance_of_surprise, 1e-9))
-            within = within + (1 - within) * weight * surprises
         return joined_weight(within, ramp)
 
 

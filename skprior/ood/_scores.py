@@ -42,9 +42,8 @@ class Extent:
     def score(self, features: Tensor) -> Tensor:
         """By how many standard deviations each row's worst cell lies outside its range."""
         values = uncompressed(features)
-        return (
-            (torch.maximum(values - self.high, self.low - values) / self.std).amax(1).clamp(min=0)
-        )
+        beyond = values.sub_(values.clamp(self.low.to(values), self.high.to(values)))
+        return beyond.abs_().div_(self.std).amax(1)
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,9 @@ class Subspace:
         """Each row's coordinates, and its squared standardised distance from the subspace."""
         centred, basis = (features - self.mean.to(features.dtype)).T, self.basis.to(features.dtype)
         points = basis.T @ centred
-        return points.T, self.leftover_precision * (centred - basis @ points).square_().sum(0)
+        return points.T, self.leftover_precision * centred.addmm_(
+            basis, points, alpha=-1
+        ).square_().sum(0)
 
 
 @dataclass(frozen=True)

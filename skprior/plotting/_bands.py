@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skprior._types import Floats
-from skprior.distributions import RegressionDistribution, TransformedDistribution
+from skprior.distributions import RegressionDistribution
 from skprior.inspection import predict_distribution
-from skprior.metrics._answers import point_prediction
+from skprior.metrics._answers import knowledge_share, point_prediction
 from skprior.metrics._arrays import as_numbers, as_targets, as_vector, check_probabilities
 from skprior.metrics._intervals import as_ends
 from skprior.plotting._canvas import (
@@ -87,7 +87,7 @@ class UncertaintyBandDisplay(Display):
             For `plot`.
         """
         grid = grid_around(X, 1, grid_resolution, margin)
-        distribution = base = predict_distribution(estimator, grid.rows)
+        distribution = predict_distribution(estimator, grid.rows)
         if not isinstance(distribution, RegressionDistribution):
             raise TypeError("Bands are for regressors; a classifier has no intervals.")
         names = list(getattr(y, "columns", [getattr(y, "name", None)] * distribution._n_outputs))
@@ -95,9 +95,7 @@ class UncertaintyBandDisplay(Display):
             target = names.index(target)
         if not isinstance(target, int | np.integer) or not 0 <= target < len(names):
             raise ValueError(f"target must pick one of y's {len(names)} columns; got {target!r}.")
-        while isinstance(base, TransformedDistribution):  # only its base has variances
-            base = base.base
-        variances, points = base.uncertainty("variance"), None
+        points = None
         if y is not None:
             outcomes = as_numbers(as_targets(y, "y"), "y", (len(X), distribution._n_outputs))
             points = np.column_stack([grid.points, outcomes[:, target]])
@@ -105,7 +103,7 @@ class UncertaintyBandDisplay(Display):
             grid.ticks[0],
             as_targets(point_prediction(distribution), "y_pred")[:, target],
             distribution.interval(confidence_level).reshape(grid_resolution, -1, 2)[:, target],
-            as_targets(variances.knowledge / variances.total, "knowledge_share")[:, target],
+            knowledge_share(distribution)[:, target],
             points=points,
             axis_labels=grid.names and (grid.names[0], names[target] or ""),
             interval_name=f"{100 * confidence_level:g}% interval",

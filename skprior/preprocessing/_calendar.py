@@ -17,8 +17,9 @@ _FEWEST_TURNS = 1.5
 
 @dataclass(frozen=True)
 class Calendar:
-    """For each cycle, a position among the numeric columns and a period in seconds."""
+    """Where the ``dates`` are among the numeric columns, and each cycle's column and seconds."""
 
+    dates: NDArray[np.intp]
     columns: NDArray[np.intp]
     periods: NDArray[np.float64]
 
@@ -32,7 +33,7 @@ class Calendar:
                 periods = (p for p in _PERIODS if np.ptp(dates) >= _FEWEST_TURNS * p)
                 cycles += [(column, period) for period in periods if np.ptp(dates % period)]
         columns, periods = np.reshape(cycles, (-1, 2)).T
-        return cls(columns.astype(np.intp), periods.copy())
+        return cls(date_columns, columns.astype(np.intp), periods.copy())
 
     def transform(self, numbers: NDArray) -> NDArray[np.float64]:
         """A point on a circle for each cycle. A missing date is at the centre."""

@@ -45,6 +45,8 @@ class Categories:
     ----------
     labels : tuple of str
         Those with indicators first. A column of ids lacks those that came only once.
+    shares : ndarray of shape (n_labels,)
+        Of the rows that were last trained on.
     n_indicators : int
         How many of the first labels have a feature of their own.
     means : ndarray of shape (n_labels + 1, n_means)
@@ -53,16 +55,14 @@ class Categories:
         Whether new labels are to be expected.
     holds_ids : bool
         Whether nearly every row had a label of its own.
-    chance_of_new : float
-        That an ordinary row has an unknown label: the share of rows whose label came only once.
     """
 
     labels: tuple[str, ...]
+    shares: NDArray[np.float64]
     n_indicators: int
     means: NDArray[np.float64]
     is_open: bool
     holds_ids: bool
-    chance_of_new: float
 
     @classmethod
     def fit(cls, column: NDArray[np.object_], is_original: NDArray, n_targets: int) -> Categories:
@@ -82,11 +82,11 @@ class Categories:
         is_common = counts[order] >= (_ROWS_FOR_BOTH if has_means else _ROWS_FOR_AN_INDICATOR)
         return cls(
             tuple(labels[order]),
+            shares=counts[order] / len(codes),
             n_indicators=min(int(is_common.sum()), _MOST_INDICATORS),
             means=np.zeros((len(order) + 1, n_targets + 1 if has_means else 0)),
             is_open=is_open,
             holds_ids=bool(holds_ids),
-            chance_of_new=float(np.mean(counts[codes] == 1)),
         )
 
     def suited_to(
@@ -127,6 +127,7 @@ class Categories:
         return replace(
             self,
             labels=labels,
+            shares=np.append(later.shares, 0)[[later._codes.get(label, -1) for label in labels]],
             n_indicators=min(len(with_indicators), most_indicators),
             means=means,
             is_open=self.is_open or (later.is_open and has_many_new),
@@ -147,11 +148,24 @@ class Categories:
         return replace(self, means=evidence.updated(self.means, codes)), for_rows
 
     def codes(self, column: NDArray[np.object_]) -> NDArray[np.intp]:
-        return np.fromiter(map(self._codes.get, column.tolist(), repeat(-1)), np.intp, len(column))
+        """Where new labels are not expected, one that differs only in letter case is not new."""
+        codes = np.fromiter(map(self._codes.get, column.tolist(), repeat(-1)), np.intp, len(column))
+        if not self.is_open and (is_new := codes < 0).any():
+            codes[is_new] = [self._in_any_case.get(own.casefold(), -1) for own in column[is_new]]
+        return codes
 
-    def indicators(self, codes: NDArray[np.intp]) -> NDArray[np.bool_]:
-        return codes[:, None] == np.arange(self.n_indicators)
+    def indicators(self, codes: NDArray[np.intp]) -> NDArray:
+        """A label that was not to be expected is a blend of the known ones."""
+        indicators = codes[:, None] == np.arange(self.n_indicators)
+        if self.is_open or (codes >= 0).all():
+            return indicators
+        return np.where(codes[:, None] < 0, self.shares[: self.n_indicators], indicators)
 
     @cached_property
     def _codes(self) -> dict[str, int]:
         return {label: code for code, label in enumerate(self.labels)}
+
+    @cached_property
+    def _in_any_case(self) -> dict[str, int]:
+        """The commonest spelling stands for the others."""
+        return {label.casefold(): code for label, code in reversed(self._codes.items())}

@@ -16,6 +16,8 @@ _FORMATTED_NUMBER = re.compile(
     rf"[-+(]?[$€£¥]?\s?{_DIGITS}([.,]\d+)?(\s?[%$€£¥)]|\s\D{{1,6}})?"
     rf"|([A-Z]{{3}}\s?)?{_DIGITS}[.,]\d+\D{{0,6}}"
 )
+# "03/01/2024" is in January or in March.
+_LOCAL_DATE = re.compile(r"(\d\d?([-/.])\d\d?\2\d{4}|\d\d?/\d\d?/\d\d|\d{4}/\d\d?/\d\d?)(\s.*)?")
 
 
 def is_missing(cell: Any) -> bool:
@@ -84,6 +86,10 @@ def is_readable(read: Callable[[Any], Any], cell: Any) -> bool:
     except (TypeError, ValueError):
         return False
     return True
+
+
+def looks_like_a_local_date(cell: Any) -> bool:
+    return bool(_LOCAL_DATE.fullmatch(as_label(cell)))
 
 
 def looks_like_a_number(cell: Any) -> bool:

@@ -206,23 +206,28 @@ class TableEncoder:
         gaps = features.narrow(1, self.n_numbers, len(self.flagged))
         return torch.cat([gaps, (1 - features[:, last_means]) ** 8], dim=1)
 
-    @property
-    def chance_of_surprise(self) -> float:
-        """That an ordinary row has a label which `transform` finds surprising."""
-        pairs = zip(self.categories, self.counted_categories, strict=True)
-        return sum(own.chance_of_new for own, is_counted in pairs if is_counted and not own.is_open)
+    @cached_property
+    def never_missing(self) -> NDArray[np.bool_]:
+        """Marks the numeric columns in which a gap is a surprise."""
+        return self.counted_numbers & ~np.isin(np.arange(self.n_numbers), self.flagged)
+
+    @cached_property
+    def closed_categories(self) -> set[int]:
+        """Positions of the columns of labels in which a new one is a surprise."""
+        counted = np.flatnonzero(self.counted_categories).tolist()
+        return {position for position in counted if not self.categories[position].is_open}
 
     def transform(
         self, block: Table, dtype: DTypeLike, means: list[NDArray] | None = None
-    ) -> tuple[Tensor, NDArray[np.bool_]]:
-        """The features of a dense block, column by column in memory; and its surprising rows.
+    ) -> tuple[Tensor, NDArray[np.intp]]:
+        """The features of a dense block, column by column in memory; and each row's surprises.
 
-        Those have a label or a gap that training never met, and gave no reason to expect.
+        Those are the labels and gaps that training never met, and gave no reason to expect.
         """
         parts = [numbers := self.scaler.transform(block.numbers, dtype)]
-        is_missing, surprises = np.isnan(numbers), np.zeros(len(numbers), dtype=bool)
+        is_missing, n_surprises = np.isnan(numbers), np.zeros(len(numbers), np.intp)
         if is_missing.any():
-            surprises = np.delete(is_missing & self.counted_numbers, self.flagged, 1).any(axis=1)
+            n_surprises += (is_missing & self.never_missing).sum(axis=1)
             if self.filler is None:
                 numbers[is_missing] = 0
             else:
@@ -236,13 +241,13 @@ class TableEncoder:
             codes = own.codes(block.labels[:, position])
             parts.append(own.indicators(codes))
             learned_means.append(own.means[codes])
-            if self.counted_categories[position] and not own.is_open:
-                surprises |= codes < 0
+            if position in self.closed_categories:
+                n_surprises += codes < 0
         learned_means += [curve.transform(block.numbers[:, curve.column]) for curve in self.curves]
         parts += means or learned_means
         if len(parts) > 1:
             numbers = np.concatenate([part.T for part in parts], dtype=dtype).T
-        return torch.from_numpy(numbers), surprises
+        return torch.from_numpy(numbers), n_surprises
 
 
 def _fit_categories(

@@ -50,20 +50,24 @@ class GapFiller:
         usual = np.nan_to_num(np.take_along_axis(np.sort(features, axis=0), ranks, axis=0))
         return cls(mean, np.linalg.inv(covariance + np.diag(ridge)), usual.T.copy())
 
-    def fill(self, features: NDArray, is_missing: NDArray[np.bool_]) -> None:
-        """Overwrite the missing cells of ``features``."""
+    def fill(
+        self, features: NDArray, is_missing: NDArray[np.bool_], noise: NDArray | None = None
+    ) -> None:
+        """Overwrite the missing cells. With a normal score for each column, they are a draw."""
         n_gaps = is_missing.sum(axis=1)
         for count in np.unique(n_gaps[n_gaps > 0]):
             alike = np.flatnonzero(n_gaps == count)
             for block in block_positions(len(alike), count * max(count, _N_USUAL_VALUES)):
                 rows = alike[block]
                 columns = is_missing[rows].nonzero()[1].reshape(len(rows), count)
-                features[rows[:, None], columns] = self._guess(features[rows], columns)
+                features[rows[:, None], columns] = self._guess(features[rows], columns, noise)
 
-    def _guess(self, rows: NDArray, columns: NDArray[np.intp]) -> NDArray:
+    def _guess(self, rows: NDArray, columns: NDArray[np.intp], noise: NDArray | None) -> NDArray:
         centred = np.nan_to_num(rows.clip(-_FEATURE_LIMIT, _FEATURE_LIMIT) - self.mean)
         pull = np.take_along_axis(centred @ self.precision, columns, axis=1)
         among_missing = self.precision[columns[:, :, None], columns[:, None, :]]
+        if noise is not None:
+            pull += np.matvec(np.linalg.cholesky(among_missing), noise[columns])
         expected = self.mean[columns][..., None] - np.linalg.solve(among_missing, pull[..., None])
         nearest = np.abs(self.usual_values[columns] - expected).argmin(axis=2)
         return self.usual_values[columns, nearest]

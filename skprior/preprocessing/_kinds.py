@@ -118,18 +118,29 @@ def _kind_of_cells(column: list[Any]) -> str:
     for kind in (NUMBER, DURATION, *DATES):
         if all(cells.is_readable(_READERS[kind], cell) for cell in distinct):
             return kind
-    _refuse_if_gone_wrong(distinct, NUMBER, cells.looks_like_a_number)
-    for kind in DATES:
-        _refuse_if_gone_wrong(distinct, kind, partial(cells.is_readable, _READERS[kind]))
+    _refuse_if_gone_wrong(distinct)
     return CATEGORY
 
 
-def _refuse_if_gone_wrong(distinct: list[Any], kind: str, resembles: Callable) -> None:
+def _refuse_if_gone_wrong(distinct: list[Any]) -> None:
+    """Text that is nearly all numbers or dates would lose its meaning as labels."""
     sample = distinct[:: len(distinct) // 1000 + 1]
-    if sum(map(resembles, sample)) > max(_MOST_AS_LABELS, _SHARE_GONE_WRONG * len(sample)):
-        odd = next(cell for cell in distinct if not cells.is_readable(_READERS[kind], cell))
-        plural = "numbers" if kind == NUMBER else "dates"
+
+    def is_mostly(resembles: Callable[[Any], bool]) -> bool:
+        return sum(map(resembles, sample)) > max(_MOST_AS_LABELS, _SHARE_GONE_WRONG * len(sample))
+
+    if is_mostly(cells.looks_like_a_local_date):
         raise ValueError(
-            f"seems to hold {plural} as text, but {odd!r} is not a plain {kind}. Convert the "
-            f"column to {plural}, with such cells missing, or give it a categorical type"
+            f"seems to hold dates such as {next(filter(cells.looks_like_a_local_date, sample))!r}, "
+            "which are not in ISO 8601 form. Parse them, or give the column a categorical type"
         )
+    for kind in (NUMBER, *DATES):
+        is_plain = partial(cells.is_readable, _READERS[kind])
+        if is_mostly(cells.looks_like_a_number if kind == NUMBER else is_plain):
+            odd = next(cell for cell in distinct if not is_plain(cell))
+            plural = "numbers" if kind == NUMBER else "dates"
+            raise ValueError(
+                f"seems to hold {plural} as text, but {odd!r} is not a plain {kind}. Convert the "
+                f"column to {plural}, with such cells missing (as read_csv's na_values does), or "
+                "give it a categorical type"
+            )

@@ -124,6 +124,11 @@ def checked(X: Any) -> Any:
         raise TypeError("X is a lazy frame. Collect or compute it first, or work by partition.")
     if isinstance(frame, nw.DataFrame) and 0 not in frame.shape:
         return frame
+    if type(X[0] if isinstance(X, list) and X else X) is dict:  # a sparse matrix may subclass it
+        raise TypeError(
+            "X holds dicts. Make a frame of them first. To predict, that is "
+            "pandas.DataFrame(records, columns=model.feature_names_in_)."
+        )
     return as_array(X, accept_sparse="csr")
 
 
@@ -143,7 +148,7 @@ def _is_numeric_array(X: Any) -> bool:
 def _is_numeric_frame(X: Any) -> bool:
     return isinstance(X, nw.DataFrame) and all(
         (dtype.is_integer() or dtype.is_float()) and dtype not in (nw.Int128, nw.UInt128)
-        for dtype in X.schema.values()
+        for dtype in set(X.schema.values())
     )
 
 

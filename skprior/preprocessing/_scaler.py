@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import DTypeLike, NDArray
 from torch import Tensor
 
@@ -118,8 +119,15 @@ class FeatureScaler:
             rounding = 8 * max(self.precision, _precision(numbers.dtype))
             differs = abs(departure) > rounding * abs(self.centre / self.spread)[self.constant]
             z[:, self.constant] = differs * (departure + _FIRST_DEPARTURE * np.sign(departure))
-        features = _GAIN * _asinh(z.astype(dtype, copy=False))
+        features = _asinh(z.astype(dtype, copy=False))
+        features *= _GAIN
         return features.clip(self.low.astype(dtype), self.high.astype(dtype), out=features)
+
+    def inverse(self, features: NDArray) -> NDArray[np.float64]:
+        """The numbers that have these features. A constant column has only its one value."""
+        z = uncompressed(torch.tensor(features)).numpy()
+        z[:, self.constant] = 0
+        return self.centre + self.spread * z
 
     def _held(self, columns: NDArray[np.bool_], within: NDArray) -> FeatureScaler:
         low, high = np.where(columns, np.nan_to_num(self.transform(within)), [self.low, self.high])
@@ -148,7 +156,11 @@ def compressed(values: Tensor) -> Tensor:
 
 def _asinh(z: NDArray) -> NDArray:
     """To within rounding of 1. The libraries' own is several times slower on most processors."""
-    return np.copysign(np.log(abs(z) + np.sqrt(z * z + 1)), z)
+    sizes = z * z
+    sizes += 1
+    np.sqrt(sizes, out=sizes)
+    sizes += abs(z)
+    return np.copysign(np.log(sizes, out=sizes), z, out=sizes)
 
 
 def _precision(dtype: np.dtype) -> float:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from skprior.distributions import CategoricalEnsemble
+from skprior.distributions._blocks import Blocks
 from skprior.estimators._contract import UncertaintyClassifier
 from skprior.ood._guard import joined_weight, outlier_likeness
 from skprior.relevance._attention_fitting import AttentionFitting
@@ -101,19 +101,6 @@ class RelevanceAttentionClassifier(AttentionFitting, UncertaintyClassifier):
            [0.5, 0.5]])
     """
 
-    def predict_distribution(self, X: ArrayLike) -> CategoricalEnsemble:
-        """Predict a distribution over distributions for each pair.
-
-        Parameters
-        ----------
-        X : data frame or list of pairs, of shape (n_rows, 2)
-
-        Returns
-        -------
-        skprior.distributions.CategoricalEnsemble
-        """
-        return CategoricalEnsemble(*self._answers(X, lambda rows: (rows.logits, rows.prior_weight)))
-
     def predict_prompt_uncertainty(self, prompts: ArrayLike) -> Bunch:
         """Say how unlike the known prompts each prompt is, before it has any response.
 
@@ -167,10 +154,10 @@ class RelevanceAttentionClassifier(AttentionFitting, UncertaintyClassifier):
     def _relevance(self, X: Any) -> NDArray[np.float64]:
         return self.predict_proba(X)[:, 1]
 
-    def _distributions_by_block(self, X: ArrayLike) -> tuple[int, Iterator[CategoricalEnsemble]]:
+    def _blocks(self, X: ArrayLike) -> Blocks:
         cells = self._read(X)
         self._check_off_topic_rate()
-        return len(cells), map(self._predict, pairs_by_block(cells))
+        return Blocks(len(cells), map(self._predict, pairs_by_block(cells)))
 
     def _predict(self, pairs: Pairs) -> CategoricalEnsemble:
         evidence, meanings = self._evidence(pairs)

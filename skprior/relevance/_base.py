@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -41,10 +42,11 @@ class PairClassifier(Parameters, Storable, ClassifierMixin, BaseEstimator, ABC):
         return examples
 
     def _read(self, X: Any) -> NDArray[np.object_]:
-        """The cells of more rows, which must have the same columns."""
+        """The cells of more rows. If both they and training's have names, those must agree."""
         check_is_fitted(self)
         cells = read_pairs(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        if nw.dependencies.is_into_dataframe(X) and hasattr(self, "feature_names_in_"):
+            validate_data(self, X, reset=False, skip_check_array=True)
         return cells
 
     def score(

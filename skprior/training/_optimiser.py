@@ -1,5 +1,6 @@
 """AdamW, run along the principal axes of each layer's gradients."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -30,6 +31,10 @@ class RotatedAdamW(torch.optim.Optimizer):
     def __init__(self, params: Iterable[Any], lr: float) -> None:
         defaults = {"lr": lr, "betas": (0.9, 0.95), "weight_decay": 0.0, "rotate": False}
         super().__init__(params, defaults)
+
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        # torch wraps its own for the compiler, whose import would add seconds to the first fit.
+        inspect.unwrap(torch.optim.Optimizer.add_param_group)(self, param_group)
 
     def step(self, closure: Callable[[], Any]) -> Any:  # type: ignore[override]
         loss = closure()

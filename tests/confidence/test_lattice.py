@@ -154,3 +154,11 @@ def test_an_arc_is_labelled_as_on_the_best_path_through_it(seed):
         path = [own for own in next(own for own in paths if arc in own) if lattice.words[own]]
         labels = label_words(Lattice.from_words(lattice.words[path]), reference)
         assert label == (arc in path and labels[path.index(arc)])
+
+
+def test_arcs_far_into_a_long_lattice_are_labelled_by_their_own_place():
+    slots = [{f"w{n}": 0.6, f"r{n}": 0.3} for n in range(200)]
+    said = [f"r{n}" if n % 7 == 0 else f"w{n}" for n in range(200) if n % 31]
+    lattice = Lattice.from_slots(slots)
+    labels = label_arcs(lattice, " ".join(["extra", "words", *said]))
+    assert set(lattice.words[labels]) == set(said)

@@ -154,3 +154,25 @@ def test_doubt_about_a_mixtures_means_moves_variance_from_data_to_knowledge():
     assert_allclose(doubtful.interval(0.9), sure.interval(0.9))
     with pytest.raises(ValueError, match="knowledge_share must be at least 0 and below 1"):
         replace(sure, knowledge_share=1)
+
+
+def test_quantiles_invert_the_cdf_of_spiky_mixtures():
+    rng = np.random.default_rng(0)
+    shape = (300, 4, 3)
+    loc, scale = rng.standard_cauchy(shape), 10 ** rng.uniform(-4, 1, shape)
+    ensemble = GaussianEnsemble(
+        loc, scale, rng.normal(0, 4, shape), prior_weight=rng.random(300) ** 9
+    )
+    for level in (1e-9, 0.05, 0.25, 0.5, 0.95):
+        assert_allclose(ensemble.cdf(ensemble.ppf(level)), level, rtol=1e-5)
+
+
+@pytest.mark.parametrize("n_outputs", [1, 4])
+def test_a_large_ensembles_few_nodes_give_its_mutual_information(n_outputs):
+    rng = np.random.default_rng(0)
+    shape = (1, 8, 3, n_outputs)
+    ensemble = GaussianEnsemble(rng.normal(0, 0.5, shape), rng.uniform(0.5, 1.5, shape))
+    rows = ensemble[np.zeros(5000, int)]
+    draws = [(own, own.sample(1, rng)[0]) for own in rows.members]
+    expected = np.mean([own.logpdf(y) - rows.logpdf(y) for own, y in draws])
+    assert_allclose(ensemble.uncertainty("entropy").knowledge, expected, atol=0.02)

@@ -28,6 +28,27 @@ from tests.support import (
 
 
 class TestRefused:
+    @each_classifier
+    def test_a_class_that_is_spelt_two_ways(self, cls):
+        X, y = make_problem(cls)
+        assert_refused(quick(cls), X, np.array(["no", "yes", "yes "])[y], "'yes' and 'yes '")
+        with pytest.warns(UserWarning, match="'Yes' and 'yes' are both in y"):
+            quick(cls).fit(X, np.array(["no", "yes", "Yes"])[y])
+        assert len(quick(cls).fit(X, np.array(["AA", "Aa", "aa"])[y]).classes_) == 3
+
+    @pytest.mark.parametrize("form", ["%d/%m/%Y", "%m-%d-%Y %H:%M", "%d.%m.%Y", "%d/%m/%y"])
+    def test_dates_that_could_be_read_two_ways(self, form):
+        X, y = make_frame(DeepEnsembleRegressor, 100)
+        X["day"] = X["day"].dt.strftime(form)
+        assert_refused(quick(DeepEnsembleRegressor), X, y, "'day' seems to hold dates such as")
+
+    def test_records_are_told_how_to_become_a_frame(self):
+        fit = fitted_on_a_frame(DeepEnsembleRegressor)
+        records = fit.X[:2].to_dict("records")
+        for X in (records, records[0]):
+            with pytest.raises(TypeError, match="X holds dicts"):
+                fit.model.predict(X)
+
     @each_estimator
     @pytest.mark.parametrize("container", [np.asarray, sparse.csc_array, pd.DataFrame])
     def test_infinity_in_an_array(self, cls, container):

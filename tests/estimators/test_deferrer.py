@@ -261,3 +261,20 @@ def test_bad_arguments_are_refused_by_name():
     assert_refused(Deferrer(frozen(Classifier), rate=0.1), X, y, "cannot use", X_ood=X)
     with pytest.raises(NotFittedError):
         model.defer(X)
+
+
+@pytest.mark.parametrize("cls", [Classifier, Regressor])
+def test_each_deferred_row_has_a_reason(cls):
+    model = Deferrer(frozen(cls), rate=0.2).fit(make_problem(cls, 600, seed=1)[0])
+    X, _ = make_problem(cls, 600, seed=2)
+    reasons = model.defer_reason(X)
+    assert_array_equal(reasons != "", model.defer(X))
+    assert np.mean(reasons == "ambiguous") == pytest.approx(0.2, abs=0.06)
+    assert set(model.defer_reason(X + 1e3)) == {"unfamiliar"}
+
+
+def test_calibration_labels_with_stray_spaces_are_refused():
+    X, y = make_problem(Classifier)
+    model = FrozenEstimator(quick(Classifier).fit(X, np.where(y, "yes", "no")))
+    with pytest.raises(ValueError, match="'yes' and 'yes ' are both in y and the model's classes"):
+        Deferrer(model, max_risk=0.1).fit(X, np.where(y, "yes ", "no"))

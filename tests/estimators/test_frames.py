@@ -17,6 +17,7 @@ from tests.support import (
     as_target,
     coverage,
     detection_auroc,
+    each_classifier,
     each_estimator,
     each_regressor,
     fitted_on_a_frame,
@@ -42,6 +43,15 @@ class TestColumnTypes:
         assert fit.model.score(fit.X_test, fit.y_test) > 0.85
         assert fit.model.feature_names_in_.tolist() == fit.X.columns.tolist()
         pd.testing.assert_frame_equal(fit.X, make_frame(cls, 1000)[0])
+
+    def test_it_says_how_it_read_each_column(self):
+        X, y = make_frame(DeepEnsembleRegressor, 200)
+        X = X[["size", "colour", "day"]].assign(
+            id=range(200), shop=[f"shop {n // 4}" for n in range(200)], note=None
+        )
+        kinds = quick(DeepEnsembleRegressor).fit(X, y).column_kinds_
+        assert list(kinds) == list(X)
+        assert list(kinds.values()) == ["number", "labels", "date", "id", "open labels", "empty"]
 
     @each_estimator
     def test_polars_and_pandas_give_one_model(self, cls):
@@ -170,6 +180,33 @@ class TestMissingCells:
         assert coverage(fit.model, fit.X_test.assign(size=np.nan), fit.y_test) > 0.9
 
     @each_estimator
+    @pytest.mark.parametrize("column", ["grade", "is_new"])
+    def test_a_first_gap_in_an_idle_column_costs_little(self, cls, column):
+        fit = fitted_on_a_frame(cls)
+        whole, with_gaps = (
+            nll_scorer(fit.model, X, fit.y_test)
+            for X in (fit.X_test, fit.X_test.assign(**{column: None}))
+        )
+        assert with_gaps > whole - 0.1
+
+    @each_classifier
+    def test_a_first_gap_in_the_only_column_that_matters_leaves_no_confidence(self, cls):
+        X, _ = make_frame(cls)
+        model = quick(cls, max_epochs=20).fit(X, X["colour"])
+        assert model.predict_proba(X.assign(colour=None)).max(axis=1).mean() < 0.5
+
+    @each_regressor
+    @pytest.mark.parametrize("n_copies", [3, 150])
+    def test_intervals_cover_when_all_of_several_related_columns_go_missing(self, cls, n_copies):
+        rng = np.random.default_rng(0)
+        cause = rng.normal(size=(900, 1))
+        X = np.hstack([cause + rng.normal(0, 0.1, (900, n_copies)), rng.normal(size=(900, 2))])
+        y = 5 * cause[:, 0] + rng.normal(size=900)
+        model = quick(cls, max_epochs=30).fit(X[:600], y[:600])
+        X[:, :n_copies] = np.nan
+        assert coverage(model, X[600:], y[600:]) > 0.85
+
+    @each_estimator
     def test_a_related_column_stands_in_for_a_missing_one(self, cls):
         X, y = make_problem(cls, 900)
         X[:, 3] = 2 * X[:, 1] + np.random.default_rng(0).normal(size=len(X))
@@ -240,6 +277,23 @@ class TestNewValues:
         later = fit.X_test.assign(day=fit.X_test["day"] + pd.Timedelta(weeks=104))
         assert_ordinary(fit.model, fit.X_test, later)
         assert fit.model.score(later, fit.y_test) > 0.85
+
+    @each_regressor
+    def test_intervals_allow_for_a_trend_to_go_on(self, cls):
+        def sales(days, rng):
+            X = pd.DataFrame({"day": pd.Timestamp("2021-01-01") + pd.to_timedelta(days, "D")})
+            return X, days / 60 + rng.normal(size=len(days))
+
+        rng = np.random.default_rng(0)
+        model = quick(cls, max_epochs=30).fit(*sales(np.arange(500), rng))
+        later, y = sales(np.arange(700, 1000), rng)
+        assert coverage(model, later, y) > 0.85
+        assert_allclose(answers(model, later[-1:]), answers(model, later)[-1:])
+
+    def test_a_label_in_another_letter_case_is_the_known_one(self):
+        fit = fitted_on_a_frame(DeepEnsembleRegressor)
+        shouted = fit.X.assign(colour=fit.X["colour"].str.upper())
+        assert_array_equal(answers(fit.model, shouted), answers(fit.model, fit.X))
 
     def test_future_quarters_are_dates_and_not_new_labels(self):
         X, y = make_frame(DeepEnsembleRegressor)

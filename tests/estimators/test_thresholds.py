@@ -101,3 +101,9 @@ def test_a_tie_across_the_rate_goes_to_the_nearer_side():
     assert threshold_for_rate(scores, 0.1) == (3.0, None)
     assert "same uncertainty" in threshold_for_rate(np.ones(100), 0.1).reason
     assert "at least 999 calibration rows" in threshold_for_rate(scores[:100], 0.001).reason
+
+
+def test_a_tie_at_the_top_is_deferred_even_if_it_overshoots_the_rate():
+    threshold = threshold_for_rate(np.append(np.linspace(0, 1, 700), np.full(300, 5.0)), 0.1)
+    assert threshold.value == 3.0
+    assert "0.3 of rows will be deferred" in threshold.reason

@@ -23,6 +23,11 @@ def expected_log_density(mean: Tensor, std: Tensor, loc: Tensor, scale: Tensor) 
     return log_density(mean, loc, scale) - 0.5 * (std / scale).square().sum(-1)
 
 
+def entropy(scale: Tensor) -> Tensor:
+    """Of targets that are independent."""
+    return (scale.log() + (1 + LOG_2PI) / 2).sum(-1)
+
+
 def expected_distance(loc: Tensor, scale: Tensor) -> Tensor:
     """Mean absolute value of a Gaussian, for each target."""
     z = loc / scale
