@@ -2,13 +2,14 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks import decisions, methods, plans, quality, relevance, speech, speed
+from benchmarks import decisions, growth, methods, plans, quality, relevance, sizes, speech, speed
 from benchmarks.journal import Figures, Journal, Trial, describe_machine
 from benchmarks.methods_report import markdown_tables
 from benchmarks.report import markdown_table
@@ -24,12 +25,16 @@ def run(trials: list[Trial], tables: Tables, journal: Journal) -> dict[Trial, Fi
             continue
         print(f"[{count}/{len(trials)}] {trial}", file=sys.stderr)
         on_tables = _ON_TABLES.get(trial.kind)
-        measure = partial(on_tables, tables) if on_tables else getattr(speed, trial.kind)
+        measure = partial(on_tables, tables) if on_tables else _on_synthetic_data(trial.kind)
         try:
             journal[trial] = measure(*trial.arguments)
         except MissingTable as reason:
             print(f"    skipped: {reason}", file=sys.stderr)
     return {trial: journal[trial] for trial in trials if trial in journal}
+
+
+def _on_synthetic_data(kind: str) -> Callable[..., Figures]:
+    return next(getattr(own, kind) for own in (speed, sizes, growth) if hasattr(own, kind))
 
 
 def main() -> None:
@@ -40,6 +45,7 @@ def main() -> None:
     mode.add_argument("--decisions", action="store_true", help="the Deferrer and the metrics")
     mode.add_argument("--relevance", action="store_true", help="prompts and responses")
     mode.add_argument("--speech", action="store_true", help="word confidence and grading")
+    mode.add_argument("--sizes", action="store_true", help="every call, on small and large inputs")
     parser.add_argument(
         "--data", type=Path, default="build/data", help="folder of tables (default: %(default)s)"
     )

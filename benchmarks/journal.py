@@ -66,4 +66,5 @@ class Journal:
 def _measuring_code() -> list[Path]:
     names = ["tables", "peers", "quality", "methods", "decisions", "speed", "same_work", "timing"]
     names += ["pairs", "relevance", "relevance_peers", "speech", "speech_peers"]
+    names += ["shapes", "sizes", "growth"]
     return [Path(__file__).with_name(f"{name}.py") for name in names]

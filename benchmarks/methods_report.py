@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import geometric_mean, mean, median
 
-from benchmarks import decisions_report, relevance_report, speech_report
+from benchmarks import decisions_report, relevance_report, sizes_report, speech_report
 from benchmarks.journal import Figures, Trial
 from benchmarks.rows import Cases, Row, Target, average_splits, each, markdown, over, pick, relative
 
@@ -11,7 +11,7 @@ from benchmarks.rows import Cases, Row, Target, average_splits, each, markdown, 
 def markdown_tables(results: dict[Trial, Figures]) -> str:
     """A table for each kind of trial that has results."""
     tables, sections = [], _SECTIONS | decisions_report.SECTIONS | relevance_report.SECTIONS
-    sections |= speech_report.SECTIONS
+    sections |= speech_report.SECTIONS | sizes_report.SECTIONS
     for kind, (title, make_rows) in sections.items():
         if cases := average_splits(results, kind):
             rows = list(make_rows(cases))

@@ -1,5 +1,6 @@
 """The other libraries' models, each behind the few methods that the benchmark calls."""
 
+import time
 import warnings
 from functools import partial
 from typing import Any, Self
@@ -23,6 +24,7 @@ from skprior.distributions import GaussianEnsemble
 # Left to run on, both boosters drive their variances toward zero. So both stop early.
 _MOST_TREES = 2000
 _PATIENCE = 50
+_HURRIED_SECONDS = 60
 
 
 def _catboost_settings() -> dict[str, Any]:
@@ -60,7 +62,7 @@ class VirtualEnsemble:
         regressor = partial(CatBoostRegressor, loss_function="RMSEWithUncertainty")
         self.make_model = CatBoostClassifier if has_classes else regressor
 
-    def fit(self, X: NDArray, y: NDArray, cat_features: list[str] | None = None) -> Self:
+    def fit(self, X: NDArray, y: NDArray, **options: Any) -> Self:
         X, X_val, y, y_val = _hold_out(X, y)
         self.model = self.make_model(
             posterior_sampling=True,
@@ -68,7 +70,7 @@ class VirtualEnsemble:
             early_stopping_rounds=_PATIENCE,
             use_best_model=False,  # the members are all shorter than the whole model already
             **_catboost_settings(),
-        ).fit(X, y, cat_features, eval_set=(X_val, y_val))
+        ).fit(X, y, eval_set=(X_val, y_val), **options)
         return self
 
     def predict_uncertainty(self, X: NDArray, kind: str = "TotalUncertainty") -> NDArray:
@@ -77,6 +79,47 @@ class VirtualEnsemble:
     def predict_distribution(self, X: NDArray) -> GaussianEnsemble:
         mean, variance = np.split(self.predict_uncertainty(X, "VirtEnsembles"), 2, axis=2)
         return GaussianEnsemble(mean, np.sqrt(variance))
+
+
+class HurriedEnsembles:
+    """A `VirtualEnsemble` for each target, on any table.
+
+    Together they are stopped after about a minute, which only flatters their times.
+    """
+
+    def __init__(self, has_classes: bool) -> None:
+        self.has_classes = has_classes
+
+    def fit(self, X: Any, y: NDArray) -> Self:
+        frame, targets = pd.DataFrame(X), y.reshape(len(y), -1).T
+        self.labels = frame.select_dtypes(exclude=["number", "datetime"]).columns.tolist()
+        self.members = []
+        for target in targets:
+            self.deadline = time.perf_counter() + _HURRIED_SECONDS / len(targets)
+            member = VirtualEnsemble(self.has_classes)
+            if self.has_classes:  # or it would refuse a held-out class that it did not train on
+                member.make_model = partial(CatBoostClassifier, class_names=np.unique(y).tolist())
+            member.fit(self._filled(X), target, cat_features=self.labels, callbacks=[self])
+            self.members.append(member)
+        return self
+
+    def after_iteration(self, progress: Any) -> bool:
+        """CatBoost goes on while this is true. Ten virtual members need 21 trees."""
+        return progress.iteration < 21 or time.perf_counter() < self.deadline
+
+    def predict_uncertainty(self, X: Any) -> list[NDArray]:
+        return [member.predict_uncertainty(self._filled(X)) for member in self.members]
+
+    def _filled(self, X: Any) -> Any:
+        if not self.labels:
+            return X
+        dates = X.select_dtypes("datetime").astype("int64")
+        return _with_text_for_gaps(X, self.labels).assign(**dates)
+
+
+def _with_text_for_gaps(X: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
+    """CatBoost takes missing numbers, but a missing label must be text."""
+    return X.fillna(dict.fromkeys(labels, "missing"))
 
 
 class GaussianProcess:
@@ -115,7 +158,7 @@ def classifiers() -> dict[str, Any]:
 
 
 class NativeCategories:
-    """CatBoost on a data frame. It takes missing numbers, but a missing label must be text."""
+    """CatBoost on a data frame."""
 
     def __init__(self, has_classes: bool) -> None:
         self.has_classes = has_classes
@@ -134,7 +177,7 @@ class NativeCategories:
         return self.model.predict_distribution(self._filled(X))
 
     def _filled(self, X: pd.DataFrame) -> pd.DataFrame:
-        return X.fillna(dict.fromkeys(self.labels, "missing"))
+        return _with_text_for_gaps(X, self.labels)
 
 
 class NeighbourDistance:

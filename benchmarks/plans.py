@@ -2,6 +2,7 @@
 
 from benchmarks.decisions import PROMISES
 from benchmarks.journal import Trial
+from benchmarks.shapes import SHAPES
 
 # With how many of their published splits.
 REGRESSION = {
@@ -110,10 +111,21 @@ SPEECH = [
     Trial("feature_speed", ("whisper_tiny",)),
 ]
 
+SIZES = [
+    Trial("importing", (7,)),
+    Trial("interfaces", (10_000,)),
+    *(Trial("growth_of", (family, 1_000_000)) for family in ("metrics", "judging")),
+    Trial("growth_of", ("readers", 100_000)),
+    Trial("growth_of", ("speech", 50_000)),
+    Trial("growth_of", ("text", 10_000)),
+    *(Trial(f"{task}_sizes", (name,)) for name in SHAPES for task in ("regressor", "classifier")),
+]
+
 MODES = {
     "quick": QUICK,
     "methods": METHODS,
     "decisions": DECISIONS,
     "relevance": RELEVANCE,
     "speech": SPEECH,
+    "sizes": SIZES,
 }

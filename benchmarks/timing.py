@@ -36,6 +36,14 @@ def best_times(calls: Mapping[Any, Callable], rounds: int, repeats: int = 1) -> 
     return best
 
 
+def least_time(call: Callable, budget: float = 0.2) -> float:
+    """Of as many calls as fit in ``budget`` seconds, and at least one."""
+    times: list[float] = []
+    while sum(times) < budget:
+        times += best_times({0: call}, rounds=1).values()
+    return min(times)
+
+
 def in_new_process(function: Callable, *arguments: Any) -> Any:
     """A process's peak memory never falls, so each measurement needs its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as process:

@@ -1,6 +1,7 @@
 """The benchmark's own logic: its tables, its journal, its peers and its verdicts."""
 
 from functools import partial
+from inspect import isfunction
 from itertools import chain
 from types import SimpleNamespace
 from urllib.error import URLError
@@ -10,12 +11,28 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from benchmarks import decisions, methods, pairs, plans, quality, relevance, speech, speed, tables
+import skprior
+from benchmarks import (
+    decisions,
+    growth,
+    methods,
+    pairs,
+    peers,
+    plans,
+    quality,
+    relevance,
+    sizes,
+    speech,
+    speed,
+    tables,
+)
 from benchmarks.__main__ import run
 from benchmarks.journal import Journal, Trial
 from benchmarks.methods_report import markdown_tables
 from benchmarks.report import markdown_table
+from benchmarks.shapes import Shape
 from benchmarks.tables import MissingTable, Tables
+from benchmarks.timing import least_time
 from skprior import WordConfidenceEstimator
 from skprior.datasets import make_prompt_responses
 from skprior.grading import SpeechFeatures
@@ -207,8 +224,39 @@ def test_speech_models_are_read_correctly_on_an_imaginary_recogniser(folder, jou
     assert markdown_tables(results).count("###") == 4
 
 
+@pytest.mark.usefixtures("small_models")
+def test_the_sizes_table_has_every_estimator_and_call(folder, journal, monkeypatch):
+    small = {cls.__name__: partial(quick, cls, max_epochs=1) for cls in ESTIMATORS}
+    monkeypatch.setattr(sizes, "skprior", SimpleNamespace(**vars(skprior) | small))
+    for name in ("our_regressors", "our_classifiers"):
+        monkeypatch.setattr(sizes, name, getattr(quality, name))
+    shapes = {sizes.USUAL: Shape(80, 4), "odd": Shape(80, 4, 3, 2, is_messy=True)}
+    monkeypatch.setattr(sizes, "SHAPES", shapes)
+    monkeypatch.setattr(sizes, "ROWS", (1, 2, 200))
+    monkeypatch.setattr(sizes, "least_time", partial(least_time, budget=1e-9))
+    monkeypatch.setattr(peers, "_HURRIED_SECONDS", 0)
+    trials = [Trial("regressor_sizes", (sizes.USUAL,)), Trial("classifier_sizes", ("odd",))]
+    results = run(trials, Tables(folder), journal)
+
+    assert sum(map(len, results.values())) == len(ESTIMATORS) + 2
+    table = markdown_tables(results)
+    for call in ("predict_interval", "mutual information", "the slowest call"):
+        assert f"| {call} (µs a row) |" in table
+
+
+@pytest.mark.parametrize(
+    ("family", "module"), [("metrics", skprior.metrics), ("readers", skprior.confidence)]
+)
+def test_every_plain_function_is_timed(family, module, folder, journal, monkeypatch):
+    monkeypatch.setattr(growth, "least_time", partial(least_time, budget=1e-9))
+    results = run([trial := Trial("growth_of", (family, 300))], Tables(folder), journal)
+    functions = {name for name in module.__all__ if isfunction(getattr(module, name))}
+    assert functions - {*results[trial]} <= {"uncertainty_report", "make_uncertainty_scorer"}
+    assert "| 300 " in markdown_tables(results)
+
+
 def test_every_planned_trial_has_a_function():
-    modules = speed, quality, methods, decisions, relevance, speech
+    modules = speed, quality, methods, decisions, relevance, speech, sizes, growth
     for trial in chain(plans.FULL, *plans.MODES.values()):
         assert sum(hasattr(module, trial.kind) for module in modules) == 1
 
