@@ -24,7 +24,7 @@ if __name__ == "__main__":
     exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], {})
 
     pairs = skprior.datasets.make_prompt_responses(60)
-    speech = {"audio": [(np.ones(8000), 8000)], "words": [Lattice.from_words([])]}
+    speech = {"audio": [(np.sin(np.arange(8000) / 7), 8000)], "words": [Lattice.from_words([])]}
     for extra, feature, given in [
         ("plot", skprior.plotting.UncertaintyHistogramDisplay.from_predictions, ([0], [1])),
         ("text", skprior.RelevanceAttentionClassifier(encoder="any").fit, (pairs,)),
