@@ -62,7 +62,7 @@ def label_arcs(lattice: Lattice, reference_text: str) -> NDArray[np.bool_]:
     (before, into), (after, out_of) = (graph.best_arcs(weights, way) for way in (False, True))
     labels, is_done = np.zeros(len(weights), bool), lattice.words == ""
 
-    spine = graph.best_path(weights)
+    spine = lattice._best_path
     is_word = ~is_done[spine]
     best = spine[is_word]
     nodes = [*graph.source[spine[:1]].tolist(), *graph.target[spine].tolist()]

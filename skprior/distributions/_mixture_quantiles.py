@@ -10,6 +10,7 @@ from skprior.distributions.formulas import gaussian
 
 # A last step from this near, in normal scores, leaves about the square of it.
 _NEAR_ENOUGH = 1e-6
+_LONGEST_LAST_STEP = 1e-5
 _NARROW_ENOUGH = 1e-13
 
 
@@ -44,7 +45,9 @@ def _solve(q: Floats, weight: Tensor, loc: Tensor, scale: Tensor) -> Floats:
         low, high = np.where(miss < 0, z, low), np.where(miss < 0, high, z)
         stepped, miss = z - miss / slope, np.abs(miss)
         is_done = ~(miss > _NEAR_ENOUGH) | (high - low < _NARROW_ENOUGH * (1 + np.abs(z)))
-        is_good = (low <= stepped) & (stepped <= high) & (is_done | (miss < last_miss / 2))
+        # Between components that lie apart, even a tiny miss asks for a leap.
+        is_good = np.where(is_done, np.abs(stepped - z) < _LONGEST_LAST_STEP, miss < last_miss / 2)
+        is_good &= (low <= stepped) & (stepped <= high)
         z, last_miss = np.where(is_good, stepped, np.where(is_done, z, (low + high) / 2)), miss
         if is_done.any():
             roots[places[is_done]], rest = z[is_done], np.flatnonzero(~is_done)

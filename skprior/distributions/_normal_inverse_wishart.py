@@ -191,5 +191,10 @@ class NormalInverseWishart(RegressionDistribution):
         return niw.expected_entropy(p).numpy(), knowledge(p).numpy()
 
     def _doubted(self, doubt: Floats) -> NormalInverseWishart:
-        noise, _ = self._split_variance()
-        return replace(self, kappa=1 / (1 / self.kappa + (doubt / noise).mean(axis=1)))
+        # Each target gets its own total variance, but they must share one split of it.
+        noise, knowledge = self._split_variance()
+        total = noise + knowledge + doubt
+        of_noise = (noise / total).mean(axis=1, keepdims=True)
+        stretch = np.sqrt(of_noise * total / noise)[..., None]
+        kappa = of_noise[:, 0] / ((knowledge + doubt) / total).mean(axis=1)
+        return replace(self, scatter_tril=stretch * self.scatter_tril, kappa=kappa)

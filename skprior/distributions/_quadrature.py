@@ -19,7 +19,7 @@ def gaussian_nodes(n_components: int, n_dimensions: int) -> tuple[Floats, Floats
     """Standard Gaussian nodes, (n_components, n_nodes, n_dimensions), and the weights they share.
 
     One dimension takes Gauss-Hermite's rule. More take mirrored Sobol points, other ones for each
-    component, which are made as nearly white as so few can be.
+    component, whitened.
     """
     wanted, fewest, most = _FOR_ONE_TARGET if n_dimensions == 1 else _FOR_SEVERAL
     n_nodes = min(max(wanted // n_components, fewest), most)
@@ -27,11 +27,11 @@ def gaussian_nodes(n_components: int, n_dimensions: int) -> tuple[Floats, Floats
         nodes, weights = _gauss_hermite(n_nodes)
         return np.tile(nodes[:, None], (n_components, 1, 1)), weights
 
-    n_half = 2 ** (n_nodes.bit_length() - 2)
+    n_half = max(2 ** (n_nodes.bit_length() - 2), n_dimensions)  # fewer could not be whitened
     points = qmc.Sobol(n_dimensions, rng=0).random_base2((n_components * n_half).bit_length())
     half = special.ndtri(points[: n_components * n_half]).reshape(n_components, n_half, -1)
     left, _, right = np.linalg.svd(half, full_matrices=False)
-    half = left @ right * np.sqrt(max(n_half, n_dimensions))
+    half = left @ right * np.sqrt(n_half)
     return np.hstack([half, -half]), np.full(2 * n_half, 0.5 / n_half)
 
 

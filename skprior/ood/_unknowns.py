@@ -15,7 +15,7 @@ from skprior.preprocessing import Table, TableEncoder
 from skprior.preprocessing._guesses import N_GUESSES, with_dates_mirrored, with_surprises_guessed
 
 # These are shares of the most that class probabilities can vary, and of a regressor's variance.
-# Each surprising cell adds the first, so that its row stands out even if the cell seems idle.
+# A surprising cell adds this much, so that its row stands out even if the cell seems idle.
 _LEAST_DOUBT = (0.08, 0.4)
 # A model finds about this much of a trend where there is none.
 _TREND_BY_CHANCE = (0.01, 0.05)
@@ -36,7 +36,7 @@ def allow_for_unknowns(
         own, dtype = distribution[rows], features.numpy().dtype
         guesses = with_surprises_guessed(encoder, block[rows])
         gaps = sum(_gap(own, predict(encoder.transform(guess, dtype)[0])) for guess in guesses)
-        least = n_surprises[rows, None] * _share(own, _LEAST_DOUBT)
+        least = np.sqrt(n_surprises[rows, None]) * _share(own, _LEAST_DOUBT)
         doubt = _scattered(_MARGIN * gaps / N_GUESSES + least, rows, len(block))
     else:
         doubt = np.zeros((len(block), 1))

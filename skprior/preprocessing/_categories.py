@@ -45,8 +45,8 @@ class Categories:
     ----------
     labels : tuple of str
         Those with indicators first. A column of ids lacks those that came only once.
-    shares : ndarray of shape (n_labels,)
-        Of the rows that were last trained on.
+    counts : ndarray of shape (n_labels,)
+        How often training has met each.
     n_indicators : int
         How many of the first labels have a feature of their own.
     means : ndarray of shape (n_labels + 1, n_means)
@@ -58,7 +58,7 @@ class Categories:
     """
 
     labels: tuple[str, ...]
-    shares: NDArray[np.float64]
+    counts: NDArray[np.intp]
     n_indicators: int
     means: NDArray[np.float64]
     is_open: bool
@@ -82,7 +82,7 @@ class Categories:
         is_common = counts[order] >= (_ROWS_FOR_BOTH if has_means else _ROWS_FOR_AN_INDICATOR)
         return cls(
             tuple(labels[order]),
-            shares=counts[order] / len(codes),
+            counts=counts[order],
             n_indicators=min(int(is_common.sum()), _MOST_INDICATORS),
             means=np.zeros((len(order) + 1, n_targets + 1 if has_means else 0)),
             is_open=is_open,
@@ -127,7 +127,7 @@ class Categories:
         return replace(
             self,
             labels=labels,
-            shares=np.append(later.shares, 0)[[later._codes.get(label, -1) for label in labels]],
+            counts=self._counts_of(labels) + later._counts_of(labels),
             n_indicators=min(len(with_indicators), most_indicators),
             means=means,
             is_open=self.is_open or (later.is_open and has_many_new),
@@ -159,7 +159,11 @@ class Categories:
         indicators = codes[:, None] == np.arange(self.n_indicators)
         if self.is_open or (codes >= 0).all():
             return indicators
-        return np.where(codes[:, None] < 0, self.shares[: self.n_indicators], indicators)
+        shares = self.counts[: self.n_indicators] / self.counts.sum()
+        return np.where(codes[:, None] < 0, shares, indicators)
+
+    def _counts_of(self, labels: tuple[str, ...]) -> NDArray[np.intp]:
+        return np.append(self.counts, 0)[[self._codes.get(label, -1) for label in labels]]
 
     @cached_property
     def _codes(self) -> dict[str, int]:
@@ -167,5 +171,6 @@ class Categories:
 
     @cached_property
     def _in_any_case(self) -> dict[str, int]:
-        """The commonest spelling stands for the others."""
-        return {label.casefold(): code for label, code in reversed(self._codes.items())}
+        """Empty if training had two labels that differ only in case, which then may matter."""
+        codes = {label.casefold(): code for label, code in self._codes.items()}
+        return codes if len(codes) == len(self.labels) else {}

@@ -17,7 +17,10 @@ _FORMATTED_NUMBER = re.compile(
     rf"|([A-Z]{{3}}\s?)?{_DIGITS}[.,]\d+\D{{0,6}}"
 )
 # "03/01/2024" is in January or in March.
-_LOCAL_DATE = re.compile(r"(\d\d?([-/.])\d\d?\2\d{4}|\d\d?/\d\d?/\d\d|\d{4}/\d\d?/\d\d?)(\s.*)?")
+_DAY, _YEAR = r"([0-2]?\d|3[01])", r"(19|20)\d\d"
+_LOCAL_DATE = re.compile(
+    rf"({_DAY}[-/.]{_DAY}[-/.]{_YEAR}|{_DAY}/{_DAY}/\d\d|{_YEAR}/{_DAY}/{_DAY})(\s.*)?"
+)
 
 
 def is_missing(cell: Any) -> bool:

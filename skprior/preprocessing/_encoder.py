@@ -209,7 +209,9 @@ class TableEncoder:
     @cached_property
     def never_missing(self) -> NDArray[np.bool_]:
         """Marks the numeric columns in which a gap is a surprise."""
-        return self.counted_numbers & ~np.isin(np.arange(self.n_numbers), self.flagged)
+        columns = np.arange(self.n_numbers)
+        is_judged = self.counted_numbers | np.isin(columns, self.calendar.dates)
+        return is_judged & ~np.isin(columns, self.flagged)
 
     @cached_property
     def closed_categories(self) -> set[int]:

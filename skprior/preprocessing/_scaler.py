@@ -123,6 +123,7 @@ class FeatureScaler:
         features *= _GAIN
         return features.clip(self.low.astype(dtype), self.high.astype(dtype), out=features)
 
+    @np.errstate(over="ignore")
     def inverse(self, features: NDArray) -> NDArray[np.float64]:
         """The numbers that have these features. A constant column has only its one value."""
         z = uncompressed(torch.tensor(features)).numpy()

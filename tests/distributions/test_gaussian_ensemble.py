@@ -176,3 +176,8 @@ def test_a_large_ensembles_few_nodes_give_its_mutual_information(n_outputs):
     draws = [(own, own.sample(1, rng)[0]) for own in rows.members]
     expected = np.mean([own.logpdf(y) - rows.logpdf(y) for own, y in draws])
     assert_allclose(ensemble.uncertainty("entropy").knowledge, expected, atol=0.02)
+
+
+def test_a_quantile_between_members_that_lie_apart_stays_between_them():
+    ensemble = GaussianEnsemble([[[0.0], [1.0]]], scale=0.01, prior_weight=1e-7)
+    assert ensemble.cdf(ensemble.ppf(0.5)) == pytest.approx(0.5, abs=1e-6)

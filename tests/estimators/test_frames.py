@@ -20,6 +20,7 @@ from tests.support import (
     each_classifier,
     each_estimator,
     each_regressor,
+    every_regressor,
     fitted_on_a_frame,
     make_frame,
     make_problem,
@@ -206,6 +207,16 @@ class TestMissingCells:
         X[:, :n_copies] = np.nan
         assert coverage(model, X[600:], y[600:]) > 0.85
 
+    @every_regressor
+    def test_a_first_gap_widens_only_the_targets_that_depend_on_it(self, cls):
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(700, 3))
+        y = X + rng.normal(size=X.shape) * [0.1, 1, 1]
+        model = quick(cls, max_epochs=30).fit(X[:400], y[:400])
+        with_gaps = X[400:] * [np.nan, 1, 1]
+        assert (coverage(model, with_gaps, y[400:]) > 0.85).all()
+        assert (model.predict(with_gaps, return_std=True)[1].mean(axis=0) < 1.7).all()
+
     @each_estimator
     def test_a_related_column_stands_in_for_a_missing_one(self, cls):
         X, y = make_problem(cls, 900)
@@ -289,11 +300,18 @@ class TestNewValues:
         later, y = sales(np.arange(700, 1000), rng)
         assert coverage(model, later, y) > 0.85
         assert_allclose(answers(model, later[-1:]), answers(model, later)[-1:])
+        X, y = sales(np.arange(500), rng)
+        assert coverage(model, X.assign(day=pd.NaT), y) > 0.85
 
     def test_a_label_in_another_letter_case_is_the_known_one(self):
         fit = fitted_on_a_frame(DeepEnsembleRegressor)
         shouted = fit.X.assign(colour=fit.X["colour"].str.upper())
         assert_array_equal(answers(fit.model, shouted), answers(fit.model, fit.X))
+
+    def test_letter_case_counts_where_training_had_both(self):
+        X = pd.DataFrame({"genotype": ["AA", "aa"] * 50, "size": np.arange(100) % 7})
+        model = quick(DeepEnsembleRegressor).fit(X, 10.0 * (X["genotype"] == "AA"))
+        assert detection_auroc(model, X, X.assign(genotype="Aa")) > 0.95
 
     def test_future_quarters_are_dates_and_not_new_labels(self):
         X, y = make_frame(DeepEnsembleRegressor)
