@@ -12,7 +12,8 @@ from torch import Tensor
 from skprior._types import Floats, Positions
 from skprior.distributions import ClassDistribution
 from skprior.preprocessing import Table, TableEncoder
-from skprior.preprocessing._guesses import N_GUESSES, with_dates_mirrored, with_surprises_guessed
+from skprior.preprocessing._gaps import N_GUESSES
+from skprior.preprocessing._guesses import with_dates_mirrored, with_surprises_guessed
 
 # These are shares of the most that class probabilities can vary, and of a regressor's variance.
 # A surprising cell adds this much, so that its row stands out even if the cell seems idle.
@@ -36,7 +37,10 @@ def allow_for_unknowns(
         own, dtype = distribution[rows], features.numpy().dtype
         guesses = with_surprises_guessed(encoder, block[rows])
         gaps = sum(_gap(own, predict(encoder.transform(guess, dtype)[0])) for guess in guesses)
-        least = np.sqrt(n_surprises[rows, None]) * _share(own, _LEAST_DOUBT)
+        # Guesses at many labels partly cancel, so a row that is mostly surprises counts them all.
+        counts = n_surprises[rows, None]
+        counts = np.maximum(np.sqrt(counts), counts * (counts / block.width) ** 2)
+        least = counts * _share(own, _LEAST_DOUBT)
         doubt = _scattered(_MARGIN * gaps / N_GUESSES + least, rows, len(block))
     else:
         doubt = np.zeros((len(block), 1))

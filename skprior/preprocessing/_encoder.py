@@ -25,6 +25,7 @@ from skprior.preprocessing._scaler import Extremes, FeatureScaler
 from skprior.preprocessing._table import Table
 
 _ROWS_TO_FILL_FROM = 4096
+_CELLS_TO_BLEND = 2**20
 _ROWS_TO_FIND_SLOPES = 2**14
 _N_FOLDS = 5
 # Hold-outs are ranges of the keys, so the folds cycle within each.
@@ -44,6 +45,8 @@ class TableEncoder:
     scaler : FeatureScaler or PixelScaler
     filler : GapFiller or None
         None for a wide table, whose missing cells get the median.
+    departures : ndarray of shape (n_guesses, n_numbers), or None
+        With no filler, other values that missing features might have had.
     flagged : ndarray of shape (n_flagged,)
         The numeric columns that had gaps, and so have a feature to say that a cell is missing.
     calendar : Calendar
@@ -55,6 +58,7 @@ class TableEncoder:
 
     scaler: FeatureScaler | PixelScaler
     filler: GapFiller | None
+    departures: NDArray[np.float64] | None
     flagged: NDArray[np.intp]
     calendar: Calendar
     categories: tuple[Categories, ...]
@@ -80,14 +84,13 @@ class TableEncoder:
         is_number = ~reader.columns_of(*LABELS)
         extremes, is_original = Extremes.of(table), _originals(table)
         scaler = FeatureScaler.fit(table, extremes, held_in_range=ignored[is_number])
-        filler = None
-        if 1 < is_number.sum() <= _gaps.MOST_COLUMNS:
-            filler = GapFiller.fit(
-                scaler.transform(table[table.sample(_ROWS_TO_FILL_FROM)].numbers)
-            )
+        has_filler = 1 < is_number.sum() <= _gaps.MOST_COLUMNS
+        n_sampled = _ROWS_TO_FILL_FROM if has_filler else max(32, _CELLS_TO_BLEND // table.width)
+        sample = scaler.transform(table[table.sample(n_sampled)].numbers)
         encoder = cls(
             scaler,
-            filler,
+            GapFiller.fit(sample) if has_filler else None,
+            None if has_filler else _gaps.typical_departures(sample),
             np.flatnonzero(extremes.has_gaps),
             Calendar.fit(table, np.flatnonzero(reader.columns_of(*DATES)[is_number])),
             _fit_categories(table, scaler, is_original, targets),
@@ -104,7 +107,7 @@ class TableEncoder:
         if ignored.any():
             raise ValueError("ood_ignore is only for a table's columns, and X holds images.")
         none, scaler = np.empty(0, np.intp), PixelScaler.fit(table, n_channels)
-        return cls(scaler, None, none, Calendar.fit(table, none), (), (), ~ignored, none > 0)
+        return cls(scaler, None, None, none, Calendar.fit(table, none), (), (), ~ignored, none > 0)
 
     def extended(self, table: Table, n_targets: int) -> TableEncoder:
         """Also suited to more rows. Features may be added, and the others keep their meaning."""

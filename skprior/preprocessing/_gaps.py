@@ -11,6 +11,7 @@ from skprior.preprocessing._table import block_positions
 
 # The cost of a row grows as the cube of its gaps.
 MOST_COLUMNS = 128
+N_GUESSES = 8
 _N_USUAL_VALUES = 65
 _RIDGE = 0.01
 # So that a wild cell cannot set a covariance.
@@ -71,3 +72,14 @@ class GapFiller:
         expected = self.mean[columns][..., None] - np.linalg.solve(among_missing, pull[..., None])
         nearest = np.abs(self.usual_values[columns] - expected).argmin(axis=2)
         return self.usual_values[columns, nearest]
+
+
+def typical_departures(features: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A few draws about the medians, with the features' spreads and about their correlations.
+
+    Each is a random blend of all the rows, which costs no covariance matrix.
+    """
+    features = np.nan_to_num(features.clip(-_FEATURE_LIMIT, _FEATURE_LIMIT))
+    draws = np.random.default_rng(0).normal(size=(N_GUESSES, len(features))) @ features
+    sizes = np.square(features).mean(axis=0) / np.square(draws).mean(axis=0).clip(1e-300)
+    return draws * np.sqrt(sizes)

@@ -11,11 +11,9 @@ from torch import Tensor
 
 from skprior._types import Floats, Positions
 from skprior.preprocessing._encoder import TableEncoder
+from skprior.preprocessing._gaps import N_GUESSES
 from skprior.preprocessing._scaler import FeatureScaler
 from skprior.preprocessing._table import Table
-
-N_GUESSES = 8
-_FARTHEST_FEATURE = 3.0
 
 
 def with_surprises_guessed(encoder: TableEncoder, block: Table) -> Iterator[Table]:
@@ -27,11 +25,10 @@ def with_surprises_guessed(encoder: TableEncoder, block: Table) -> Iterator[Tabl
     is_new = [own.codes(block.labels[:, place]) < 0 for place, own in columns]
     for turn, noise in enumerate(_noise(encoder.n_numbers)):
         drawn, labels = scaled.copy(), block.labels.copy()
-        if encoder.filler is None:  # the gaps may all move together, which this makes up for
-            drawn = noise * np.sqrt(is_missing.sum(axis=1, keepdims=True))
-            drawn = drawn.clip(-_FARTHEST_FEATURE, _FARTHEST_FEATURE)
-        else:
+        if encoder.filler is not None:
             encoder.filler.fill(drawn, is_missing, noise)
+        else:
+            drawn[:] = cast(Floats, encoder.departures)[turn]
         numbers = np.where(is_missing & encoder.never_missing, scaler.inverse(drawn), block.numbers)
         for (place, own), rows in zip(columns, is_new, strict=True):
             labels[rows, place] = own.labels[(turn + place) % min(len(own.labels), N_GUESSES)]

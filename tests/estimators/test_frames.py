@@ -202,7 +202,7 @@ class TestMissingCells:
         rng = np.random.default_rng(0)
         cause = rng.normal(size=(900, 1))
         X = np.hstack([cause + rng.normal(0, 0.1, (900, n_copies)), rng.normal(size=(900, 2))])
-        y = 5 * cause[:, 0] + rng.normal(size=900)
+        X, y = X * rng.choice([-1, 1], X.shape[1]), 5 * cause[:, 0] + rng.normal(size=900)
         model = quick(cls, max_epochs=30).fit(X[:600], y[:600])
         X[:, :n_copies] = np.nan
         assert coverage(model, X[600:], y[600:]) > 0.85
