@@ -11,6 +11,7 @@ from torch import Tensor
 
 from skprior._types import Floats, Positions
 from skprior.distributions import ClassDistribution
+from skprior.nn._tiles import in_blocks
 from skprior.preprocessing import Table, TableEncoder
 from skprior.preprocessing._gaps import N_GUESSES
 from skprior.preprocessing._guesses import with_dates_mirrored, with_surprises_guessed
@@ -22,6 +23,7 @@ _LEAST_DOUBT = (0.08, 0.4)
 _TREND_BY_CHANCE = (0.01, 0.05)
 # The values that are tried all lie within the training data, and the truth may not.
 _MARGIN = 1.4
+_FEWEST_ROWS = 32
 
 
 def allow_for_unknowns(
@@ -32,18 +34,17 @@ def allow_for_unknowns(
     n_surprises: Positions,
 ) -> Any:
     """What ``predict`` makes of a block's ``features``, with that doubt added."""
-    distribution = predict(features)
-    if len(rows := np.flatnonzero(n_surprises)):
-        own, dtype = distribution[rows], features.numpy().dtype
+    distribution, doubt = predict(features), np.zeros((len(block), 1))
+    for rows in in_blocks(np.flatnonzero(n_surprises), max(len(block) // N_GUESSES, _FEWEST_ROWS)):
         guesses = with_surprises_guessed(encoder, block[rows])
-        gaps = sum(_gap(own, predict(encoder.transform(guess, dtype)[0])) for guess in guesses)
+        guessed = predict(encoder.transform(guesses, features.numpy().dtype)[0])
+        gaps = _gap(distribution[np.tile(rows, N_GUESSES)], guessed)
+        gaps = gaps.reshape(N_GUESSES, len(rows), -1).mean(axis=0)
         # Guesses at many labels partly cancel, so a row that is mostly surprises counts them all.
         counts = n_surprises[rows, None]
         counts = np.maximum(np.sqrt(counts), counts * (counts / block.width) ** 2)
-        least = counts * _share(own, _LEAST_DOUBT)
-        doubt = _scattered(_MARGIN * gaps / N_GUESSES + least, rows, len(block))
-    else:
-        doubt = np.zeros((len(block), 1))
+        least = counts * _share(distribution[rows], _LEAST_DOUBT)
+        doubt = doubt + _scattered(_MARGIN * gaps + least, rows, len(block))
 
     if len(encoder.calendar.dates):
         # A trend may go on, and change the outcome as much again as over the same time before.

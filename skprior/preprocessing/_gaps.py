@@ -54,21 +54,22 @@ class GapFiller:
     def fill(
         self, features: NDArray, is_missing: NDArray[np.bool_], noise: NDArray | None = None
     ) -> None:
-        """Overwrite the missing cells. With a normal score for each column, they are a draw."""
+        """Overwrite the missing cells. With a normal score for each cell, they are a draw."""
         n_gaps = is_missing.sum(axis=1)
         for count in np.unique(n_gaps[n_gaps > 0]):
             alike = np.flatnonzero(n_gaps == count)
             for block in block_positions(len(alike), count * max(count, _N_USUAL_VALUES)):
                 rows = alike[block]
                 columns = is_missing[rows].nonzero()[1].reshape(len(rows), count)
-                features[rows[:, None], columns] = self._guess(features[rows], columns, noise)
+                scores = None if noise is None else noise[rows[:, None], columns]
+                features[rows[:, None], columns] = self._guess(features[rows], columns, scores)
 
     def _guess(self, rows: NDArray, columns: NDArray[np.intp], noise: NDArray | None) -> NDArray:
         centred = np.nan_to_num(rows.clip(-_FEATURE_LIMIT, _FEATURE_LIMIT) - self.mean)
         pull = np.take_along_axis(centred @ self.precision, columns, axis=1)
         among_missing = self.precision[columns[:, :, None], columns[:, None, :]]
         if noise is not None:
-            pull += np.matvec(np.linalg.cholesky(among_missing), noise[columns])
+            pull += np.matvec(np.linalg.cholesky(among_missing), noise)
         expected = self.mean[columns][..., None] - np.linalg.solve(among_missing, pull[..., None])
         nearest = np.abs(self.usual_values[columns] - expected).argmin(axis=2)
         return self.usual_values[columns, nearest]

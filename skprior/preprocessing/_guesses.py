@@ -1,6 +1,5 @@
 """What a row might have been, where training gives no grounds to read one of its cells."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import cast
 
@@ -16,23 +15,27 @@ from skprior.preprocessing._scaler import FeatureScaler
 from skprior.preprocessing._table import Table
 
 
-def with_surprises_guessed(encoder: TableEncoder, block: Table) -> Iterator[Table]:
-    """Copies with a likely number in each first gap, and a common label for each new one."""
+def with_surprises_guessed(encoder: TableEncoder, block: Table) -> Table:
+    """Several copies, with a likely number in each first gap and a common label for a new one."""
     scaler = cast(FeatureScaler, encoder.scaler)  # images have no gaps
-    scaled = scaler.transform(block.numbers)
-    is_missing = np.isnan(scaled)
-    columns = [(place, encoder.categories[place]) for place in encoder.closed_categories]
-    is_new = [own.codes(block.labels[:, place]) < 0 for place, own in columns]
-    for turn, noise in enumerate(_noise(encoder.n_numbers)):
-        drawn, labels = scaled.copy(), block.labels.copy()
-        if encoder.filler is not None:
-            encoder.filler.fill(drawn, is_missing, noise)
-        else:
-            drawn[:] = cast(Floats, encoder.departures)[turn]
-        numbers = np.where(is_missing & encoder.never_missing, scaler.inverse(drawn), block.numbers)
-        for (place, own), rows in zip(columns, is_new, strict=True):
-            labels[rows, place] = own.labels[(turn + place) % min(len(own.labels), N_GUESSES)]
-        yield Table(numbers.astype(block.numbers.dtype), labels)
+    turns, rows = np.divmod(np.arange(N_GUESSES * len(block)), len(block))
+    copies = block[rows]
+    drawn = scaler.transform(copies.numbers)
+    is_missing = np.isnan(drawn)
+    if encoder.filler is not None:
+        encoder.filler.fill(drawn, is_missing, _noise(encoder.n_numbers)[turns])
+    else:
+        drawn = cast(Floats, encoder.departures)[turns]
+    is_guessed = is_missing & encoder.never_missing
+    copies.numbers[is_guessed] = scaler.inverse(drawn)[is_guessed]
+
+    for place in encoder.closed_categories:
+        own = encoder.categories[place]
+        is_new, common = own.codes(block.labels[:, place])[rows] < 0, own.labels[:N_GUESSES]
+        copies.labels[is_new, place] = np.array(common, object)[
+            (turns[is_new] + place) % len(common)
+        ]
+    return copies
 
 
 def with_dates_mirrored(
