@@ -83,9 +83,8 @@ class ProcessFitting(RealTargets):
     @torch.inference_mode()
     def _predict_means(self, block: Table) -> GaussianEnsemble:
         """Its spread is not the process's, which would take most of the time."""
-        return self._predict_features(
-            self._encoder.transform(block, np.float64)[0], only_means=True
-        )
+        features, _ = self._encoder.transform(block, np.float64)
+        return self._predict_features(features, only_means=True)
 
 
 def _count_points(n_inducing: Any, n_rows: int, n_features: int, n_outputs: int) -> int:

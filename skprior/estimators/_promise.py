@@ -145,8 +145,8 @@ class Promise(NamedTuple):
         risks = np.where(n_kept >= self._fewest_rows, n_faults / n_kept, np.inf)
         if risks.min() >= self.max_risk:
             return self._failure(
-                f"the estimator is not accurate enough: of its most certain {self._fewest_rows:,} "
-                f"rows or more, which it takes to show that, at least {risks.min():.3g} are errors"
+                "the estimator is not accurate enough: a promise must keep at least "
+                f"{self._fewest_rows:,} rows, and the error rate is then {risks.min():.3g} or more"
             )
         surest = np.flatnonzero(risks == risks.min())[-1]
         return self._failure(

@@ -70,9 +70,8 @@ class Subspace:
         """Each row's coordinates, and its squared standardised distance from the subspace."""
         centred, basis = (features - self.mean.to(features.dtype)).T, self.basis.to(features.dtype)
         points = basis.T @ centred
-        return points.T, self.leftover_precision * centred.addmm_(
-            basis, points, alpha=-1
-        ).square_().sum(0)
+        leftover = centred.addmm_(basis, points, alpha=-1)
+        return points.T, self.leftover_precision * leftover.square_().sum(0)
 
 
 @dataclass(frozen=True)

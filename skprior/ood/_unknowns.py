@@ -23,6 +23,7 @@ _LEAST_DOUBT = (0.08, 0.4)
 _TREND_BY_CHANCE = (0.01, 0.05)
 # The values that are tried all lie within the training data, and the truth may not.
 _MARGIN = 1.4
+# Rows are guessed at in blocks, so that their copies take no more memory than the rows did.
 _FEWEST_ROWS = 32
 
 
