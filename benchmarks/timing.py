@@ -38,10 +38,11 @@ def best_times(calls: Mapping[Any, Callable], rounds: int, repeats: int = 1) -> 
 
 def least_time(call: Callable, budget: float = 0.2) -> float:
     """Of as many calls as fit in ``budget`` seconds, and at least one."""
-    times: list[float] = []
-    while sum(times) < budget:
-        times += best_times({0: call}, rounds=1).values()
-    return min(times)
+    least = np.inf
+    while budget > 0:
+        seconds = best_times({0: call}, rounds=1)[0]
+        least, budget = min(least, seconds), budget - seconds
+    return least
 
 
 def in_new_process(function: Callable, *arguments: Any) -> Any:

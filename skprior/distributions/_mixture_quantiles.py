@@ -34,7 +34,7 @@ def _solve(q: Floats, weight: Tensor, loc: Tensor, scale: Tensor) -> Floats:
     """Newton's method on the normal score of the distribution function, which is nearly straight.
 
     Where a step does poorly it halves a bracket instead. SciPy's bracketed solvers cannot use the
-    slope, and take three times as many steps.
+    slope, and are slower here.
     """
     goal, roots, places = ndtri(q), np.empty(len(q)), np.arange(len(q))
     # Cantelli's inequality brackets the quantile of any standardised distribution.

@@ -68,12 +68,12 @@ class Posterior:
         return cls(covariance, inverse.T @ (remaining @ pull), root @ inverse)
 
     def mean_and_variance(
-        self, points: Tensor, new: Tensor, only_mean: bool
+        self, points: Tensor, new: Tensor, only_means: bool
     ) -> tuple[Tensor, Tensor]:
-        """Of the latent function at ``new``. With ``only_mean``, the variance stays the prior's."""
+        """Of the latent function at ``new``. With ``only_means``, the variance is the prior's."""
         between, variance = self.covariance(points, new), self.covariance(new)
         # In strips, which skip the upper triangle.
-        for start in () if only_mean else range(0, len(points), _STRIP_ROWS):
+        for start in () if only_means else range(0, len(points), _STRIP_ROWS):
             end = start + _STRIP_ROWS
             variance -= (self.whitener[start:end, :end] @ between[:end]).square_().sum(0)
         return self.coefficients @ between, variance.clamp(min=0)

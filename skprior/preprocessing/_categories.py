@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import repeat
@@ -120,7 +121,7 @@ class Categories:
             self.labels[: self.n_indicators] + later.labels[: later.n_indicators]
         )
         labels = tuple(with_indicators | dict.fromkeys(self.labels + later.labels))
-        means = self.means[[*(self._codes.get(label, -1) for label in labels), -1]]
+        means = self.means[[*self._exact_codes(labels), -1]]
         if len(labels) > _FEW_LABELS and not means.size:
             means = np.zeros((len(means), n_targets + 1))
         has_many_new = len(labels) - len(self.labels) >= _OPEN_LABELS or later.holds_ids
@@ -149,7 +150,7 @@ class Categories:
 
     def codes(self, column: NDArray[np.object_]) -> NDArray[np.intp]:
         """Where new labels are not expected, one that differs only in letter case is not new."""
-        codes = np.fromiter(map(self._codes.get, column.tolist(), repeat(-1)), np.intp, len(column))
+        codes = self._exact_codes(column.tolist())
         if not self.is_open and (is_new := codes < 0).any():
             codes[is_new] = [self._in_any_case.get(own.casefold(), -1) for own in column[is_new]]
         return codes
@@ -163,7 +164,10 @@ class Categories:
         return np.where(codes[:, None] < 0, shares, indicators)
 
     def _counts_of(self, labels: tuple[str, ...]) -> NDArray[np.intp]:
-        return np.append(self.counts, 0)[[self._codes.get(label, -1) for label in labels]]
+        return np.append(self.counts, 0)[self._exact_codes(labels)]
+
+    def _exact_codes(self, labels: Sequence[str]) -> NDArray[np.intp]:
+        return np.fromiter(map(self._codes.get, labels, repeat(-1)), np.intp, len(labels))
 
     @cached_property
     def _codes(self) -> dict[str, int]:

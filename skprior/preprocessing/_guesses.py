@@ -31,10 +31,9 @@ def with_surprises_guessed(encoder: TableEncoder, block: Table) -> Table:
 
     for place in encoder.closed_categories:
         own = encoder.categories[place]
-        is_new, common = own.codes(block.labels[:, place])[rows] < 0, own.labels[:N_GUESSES]
-        copies.labels[is_new, place] = np.array(common, object)[
-            (turns[is_new] + place) % len(common)
-        ]
+        is_new = own.codes(block.labels[:, place])[rows] < 0
+        common = np.array(own.labels[:N_GUESSES], object)
+        copies.labels[is_new, place] = common[(turns[is_new] + place) % len(common)]
     return copies
 
 

@@ -81,9 +81,8 @@ class Column:
                 start = np.datetime64(0, "s") if kind in DATES else np.timedelta64(0, "s")
                 return (self.values - start) / np.timedelta64(1, "s")
         distinct, codes = numbered(self.cells())
-        return np.fromiter(map(_READERS[kind], distinct), object if kind in LABELS else float)[
-            codes
-        ]
+        values = np.fromiter(map(_READERS[kind], distinct), object if kind in LABELS else float)
+        return values[codes]
 
     def _kind_by_type(self) -> str | None:
         if self.dtype in (nw.Categorical, nw.Enum):
